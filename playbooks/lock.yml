@@ -34,6 +34,13 @@
       when: _gpufleet_plan.stack is not none
       register: _lock_outcome
 
+    - name: Resolve the Python environments
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.frameworks
+        tasks_from: lock
+      vars:
+        _gpufleet_planned: true
+
     - name: Write the lock file  # noqa: run-once[task]
       gpufleet.cluster.lock_file:
       run_once: true

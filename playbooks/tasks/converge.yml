@@ -3,7 +3,7 @@
 - name: Add the repositories
   ansible.builtin.import_role:
     name: gpufleet.cluster.repositories
-  tags: [repositories, rdma, nvidia_driver, cuda, cudnn, nccl, container_toolkit]
+  tags: [repositories, rdma, nvidia_driver, cuda, cudnn, nccl, container_toolkit, dcgm, frameworks]
 
 - name: Hold the kernel
   ansible.builtin.import_role:
@@ -149,10 +149,15 @@
   when: _gpufleet_plan.is_gpu_node
   tags: [gpu_udev]
 
-# Last, since the CDI specification lists the MIG devices.
+# After the GPUs' settings, since the CDI specification lists the MIG devices.
 - name: Activate the container toolkit
   ansible.builtin.import_role:
     name: gpufleet.cluster.container_toolkit
     tasks_from: activate
   when: _gpufleet_plan.is_gpu_node
   tags: [container_toolkit]
+
+- name: Add what users meet
+  ansible.builtin.include_tasks: workloads.yml
+  when: _gpufleet_plan.has_workloads
+  tags: [dcgm, frameworks, user_containers, spark_gpu, k8s_device_plugin]

@@ -29,12 +29,17 @@ class ActionModule(FleetAction):
                 "This inventory has no folder for a lock file to lie beside. Set gpufleet_lock_file."
             )
         fleet = summary.gather(runs, task_vars["ansible_play_hosts"], "preflight", date.today())
-        answered = {host: run for host, run in runs.items() if "sets" in run.outcome("lock")}
+        answered = {
+            host: run
+            for host, run in runs.items()
+            if "sets" in run.outcome("lock") and not run.outcome("frameworks_lock").get("failed")
+        }
         found = {host: [*items, *runs[host].plan.get("findings", ())] for host, items in fleet.shown().items()}
         everyone = {host for group in _GROUPS for host in task_vars["groups"].get(group, ())}
+        proxy = self.typed(["repositories_proxy"], task_vars).get("repositories_proxy") or None
         changes = Changes(self._task.check_mode)
         try:
-            merged = merging.merge(document.load(path) or {}, answered, everyone <= set(answered))
+            merged = merging.merge(document.load(path) or {}, answered, everyone <= set(answered), proxy)
             show({host: [*items, *merged.findings.get(host, ())] for host, items in found.items()})
             refusals = [*merged.findings.values(), *(run.plan.get("findings", ()) for run in runs.values())]
             if fleet.blocked() or any(is_bad(item) for items in refusals for item in items):

@@ -62,6 +62,12 @@ class CallbackModule(Default):
         if not _is_bookkeeping(_task_of(result)):
             super().v2_runner_item_on_skipped(result)
 
+    def v2_runner_retry(self, result: Any) -> None:
+        """Waiting for a test is no failure."""
+        task = _task_of(result)
+        if not (task.get_name().startswith("gpufleet.cluster.") and task.action == "ansible.builtin.async_status"):
+            super().v2_runner_retry(result)
+
     def v2_playbook_on_include(self, included_file: Any) -> None:
         if not _is_bookkeeping(included_file._task):
             super().v2_playbook_on_include(included_file)

@@ -7,7 +7,7 @@ import hashlib
 import os
 import tempfile
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Iterator
 
 from .errors import GpufleetError
 from .findings import Finding
@@ -57,16 +57,23 @@ def refuse_masked(path: str) -> None:
         raise GpufleetError(f"{path} is masked, or is not a file.", "Remove it, or turn off what writes it.")
 
 
+@contextlib.contextmanager
+def open_umask() -> Iterator[None]:
+    """A hardened root's umask would leave what is made unreadable to the node's users."""
+    before = os.umask(0o022)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
 def write_text(path: str, text: str, mode: int = 0o644) -> None:
     """Replaces the file in one step, so that a power cut leaves the old content or the new."""
     refuse_masked(path)
     path = os.path.realpath(path)
     directory = os.path.dirname(path)
-    umask = os.umask(0o022)
-    try:
+    with open_umask():
         os.makedirs(directory, exist_ok=True)
-    finally:
-        os.umask(umask)
     # apt, modprobe and systemd all pass over a name that starts with a dot and ends in a tilde.
     handle, temporary = tempfile.mkstemp(dir=directory, prefix=".gpufleet-", suffix="~")
     try:

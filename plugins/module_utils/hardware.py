@@ -21,3 +21,6 @@ class Hardware:
     #: Physical cores, and the memory that is fitted.
     cpu_cores: int | None = None
     memory_gib: int | None = None
+    #: The least bus bandwidth of an all-reduce over all GPUs of one node, and of two.
+    all_reduce_gbytes_per_s: int | None = None
+    pair_all_reduce_gbytes_per_s: int | None = None

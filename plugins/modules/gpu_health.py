@@ -32,6 +32,8 @@ options:
       pcie_width: {description: The PCIe lanes of a GPU., type: int}
       cpu_cores: {description: The physical cores., type: int}
       memory_gib: {description: The memory that is fitted., type: int}
+      all_reduce_gbytes_per_s: {description: Not judged here., type: int}
+      pair_all_reduce_gbytes_per_s: {description: Not judged here., type: int}
   ignored_gpus:
     description: The PCI addresses, as sysfs spells them, of GPUs that are neither judged nor counted.
     type: list
@@ -158,6 +160,7 @@ _HARDWARE = {
     "nvswitch": {"type": "str", "choices": ["pci", "infiniband"]},
     "rail_gbps": {"type": "float"},
     **dict.fromkeys(("rails", "gpu_memory_gib", "nvlinks", "pcie_width", "cpu_cores", "memory_gib"), _NUMBER),
+    **dict.fromkeys(("all_reduce_gbytes_per_s", "pair_all_reduce_gbytes_per_s"), _NUMBER),
 }
 OPTIONS = {
     **SUMMARISED,

@@ -21,7 +21,8 @@ options:
     type: path
     required: true
   content:
-    description: The C(repositories), C(packages), C(files), C(images) and C(assumed) packages of the lock.
+    description: The C(repositories), C(packages), C(files), C(downloads), C(images), C(digests)
+      and C(assumed) packages of the lock.
     type: dict
     required: true
   gnupg_home:
@@ -64,8 +65,16 @@ downloaded:
   description: How many of them the folder lacked.
   returned: success
   type: int
+files:
+  description: How many wheels, runfiles and archives it has.
+  returned: success
+  type: int
+images:
+  description: How many images it has.
+  returned: success
+  type: int
 total_bytes:
-  description: Their bytes.
+  description: The packages' bytes.
   returned: success
   type: int
 path:
@@ -79,9 +88,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.download import ACCESS_OPTIONS, Access
 from ..module_utils.files import Changes
 from ..module_utils.mirror import folder
-from ..module_utils.mirror.download import Access
 from ..module_utils.module import converge
 
 
@@ -91,8 +100,7 @@ def main() -> None:
         "content": {"type": "dict", "required": True},
         "gnupg_home": {"type": "path"},
         "signing_key": {"type": "str", "no_log": False},
-        "login_url": {"type": "str"},
-        **{name: {"type": "str", "no_log": True} for name in ("proxy", "username", "password")},
+        **ACCESS_OPTIONS,
     }
     module = AnsibleModule(options, supports_check_mode=True)
     params = module.params

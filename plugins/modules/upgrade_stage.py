@@ -13,9 +13,14 @@ author: The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.package_set.sets
   - gpufleet.cluster.repositories.sources
+  - gpufleet.cluster.access
 description:
   - It is the inside of the role C(upgrade). Use the role.
 options:
+  runfiles:
+    description: The driver's runfile that is C(wanted), whether to C(replace) one, and the C(way_back).
+    type: dict
+    default: {}
   planned:
     description: The C(sets) that M(gpufleet.cluster.upgrade_info) returned. Other versions than these are refused.
     type: dict
@@ -34,6 +39,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+runfile:
+  description: The runfile that the driver came from, if the upgrade replaces it, or null.
+  returned: success
+  type: dict
 moved:
   description: The packages that a rollback would put back or remove.
   returned: success
@@ -48,10 +57,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.download import ACCESS_OPTION, Access
 from ..module_utils.files import Changes
 from ..module_utils.module import converge
 from ..module_utils.packages import stage
 from ..module_utils.packages.options import SETS_OPTION, SOURCES_OPTION, read_requests, read_sources
+from ..module_utils.runfiles import driver
 from ..module_utils.upgrade import staging
 
 
@@ -60,6 +71,8 @@ def main() -> None:
         "sets": SETS_OPTION,
         "sources": SOURCES_OPTION,
         "planned": {"type": "dict", "required": True},
+        "runfiles": {"type": "dict", "default": {}},
+        "access": ACCESS_OPTION,
         "needs_way_back": {"type": "bool", "default": True},
     }
     module = AnsibleModule(options)
@@ -67,7 +80,9 @@ def main() -> None:
 
     def work(changes: Changes) -> dict[str, Any]:
         changes.note(stage.archives(), "", "filled")
-        return staging.fill(read_requests(params), read_sources(params), params["planned"], params["needs_way_back"])
+        runfile = driver.stage(params["runfiles"], Access(**params["access"]), params["needs_way_back"])
+        staged = staging.fill(read_requests(params), read_sources(params), params["planned"], params["needs_way_back"])
+        return {**staged, "runfile": runfile}
 
     converge(module, work)
 

@@ -34,16 +34,16 @@ class Action(ActionBase):
         setting = NONE if typed is False else str(typed or "").strip()
         return document.locate(setting, task_vars.get("ansible_inventory_sources", ()))
 
+    def runs(self, task_vars: Mapping[str, Any]) -> dict[str, RunState]:
+        # Raw: registered results hold no templates, and looking for some in each of them is slow.
+        read = task_vars["hostvars"].raw_get
+        return {str(host): RunState(read(host), self._task.check_mode) for host in task_vars["ansible_play_hosts_all"]}
+
 
 class FleetAction(Action):
     """An action that runs once, on the controller, over what all hosts of the play have found."""
 
     _requires_connection = False
-
-    def runs(self, task_vars: Mapping[str, Any]) -> dict[str, RunState]:
-        # Raw: registered results hold no templates, and looking for some in each of them is slow.
-        read = task_vars["hostvars"].raw_get
-        return {str(host): RunState(read(host), self._task.check_mode) for host in task_vars["ansible_play_hosts_all"]}
 
     def destination(self, task_vars: Mapping[str, Any]) -> publishing.Destination | None:
         sources = task_vars.get("ansible_inventory_sources", ())

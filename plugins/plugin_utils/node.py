@@ -17,8 +17,8 @@ def load(document: Mapping[str, Any]) -> Node:
 
 
 @functools.cache
-def _fields(kind: type) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
+def _fields(kind: type, with_marks: bool = False) -> dict[str, Any]:
+    return typing.get_type_hints(kind, include_extras=with_marks)
 
 
 def build(kind: Any, value: Any) -> Any:
@@ -41,8 +41,13 @@ def conforms(kind: Any, value: Any) -> bool:
     """Whether a value from JSON has the shape of a TypedDict, or of what one is made of."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if typing.is_typeddict(kind):
-        fields = _fields(kind)
-        return isinstance(value, dict) and all(name in value and conforms(fields[name], value[name]) for name in fields)
+        fields, marked = _fields(kind), _fields(kind, True)
+        return isinstance(value, dict) and all(
+            conforms(hint, value[name]) if name in value else typing.get_origin(marked[name]) is typing.NotRequired
+            for name, hint in fields.items()
+        )
+    if origin is typing.Literal:
+        return value in arguments
     if origin in (types.UnionType, typing.Union):
         return any(conforms(option, value) for option in arguments)
     if origin in (dict, list):

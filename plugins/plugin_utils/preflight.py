@@ -23,7 +23,9 @@ def judge(node: Node, stack: Stack | None, plan: Mapping[str, Any], offers: Mapp
     if is_gpu_node:
         found.append(checks.gpus_present(node, settings.get("preflight_allow_no_gpu", False)))
     if is_gpu_node and (stack is None or stack.manages_base):
-        found += [checks.not_passed_through(node), checks.no_runfile(node)]
+        found.append(checks.not_passed_through(node))
+        runfiles = plan.get("files", {}).get("driver", {})
+        found += [] if runfiles.get("wanted") or runfiles.get("replace") else [checks.no_runfile(node)]
     if stack is None:
         return found
     if hardware := is_gpu_node and node.gpus and settings["gpufleet_hardware"]:

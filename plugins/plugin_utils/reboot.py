@@ -13,6 +13,7 @@ from ..module_utils.probes.driver import RIVALS
 from ..module_utils.probes.node import Node
 from .run_state import RunState
 
+_INSTALLS = ("nvidia_driver_packages", "nvidia_driver_runfile")
 _SERVICE_GROUPS = {
     "nfs_servers": "an NFS server",
     "slurm_controller": "a Slurm controller",
@@ -69,9 +70,9 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
     is_back = bool(run.outcome("upgrade_restore"))
     driver = (None if is_back else run.stack.driver) or node.library_version or ""
     blocked = checks.obstacle(_as_after_install(node, run), given, driver)
-    if run.is_pending("nvidia_driver_packages") and not is_back:
+    if run.is_pending(*_INSTALLS) and not is_back:
         blocked = blocked or ("the driver's packages are still pending", "Converge the driver first.")
-    elif _needs_driver(node, run) and not run.would_change("nvidia_driver_packages", "nvidia_driver_build"):
+    elif _needs_driver(node, run) and not run.would_change(*_INSTALLS, "nvidia_driver_build"):
         upcoming = checks.next_boot(node, node.boot_candidates)
         if upcoming["status"] != "pass":
             return Decision(False, why, [{**upcoming, "subject": "reboot refused: next boot"}])
@@ -82,7 +83,7 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
 
 def _as_after_install(node: Node, run: RunState) -> Node:
     """In check mode the node is as it was. This is what a real run would have made of it."""
-    if run.would_change("nvidia_driver_packages") and not run.is_pending("nvidia_driver_packages"):
+    if run.would_change(*_INSTALLS) and not run.is_pending(*_INSTALLS):
         node = replace(node, library_version=None, unfinished_packages=[])
     if run.would_change("gpu_settings_mig_stored"):
         node = replace(node, gpu_roles=replace(node.gpu_roles, unrestored_mig=[]))

@@ -16,14 +16,14 @@ Playbook = Literal["site", "audit", "verify", "upgrade", "as_is"]
 
 #: An adapter trains its link, and a subnet manager sweeps, well within this.
 _PORT_TIMEOUT_S = 60
-_DRIVER = ("nvidia_driver_packages", "nvidia_driver_build")
+_DRIVER = ("nvidia_driver_packages", "nvidia_driver_runfile", "nvidia_driver_build")
 _FABRIC = ("rdma_stack", "rdma_activation", "opensm_packages", "opensm_manager", "reboot")
 _TOOLKIT = ("container_toolkit_packages", "container_toolkit_runtime", "container_toolkit_cdi")
-_LIBRARIES = ("cuda_packages", "cudnn_packages", "nccl_packages")
+_LIBRARIES = ("cuda_packages", "cudnn_packages", "nccl_packages", "dcgm_packages")
 #: For a check, the tasks whose work would put it right.
 _CURED_BY = {
-    "cuda.version": ("cuda_packages", "cuda_environment"),
-    "cudnn.version": ("cudnn_packages",),
+    "cuda.version": ("cuda_packages", "cuda_files", "cuda_environment"),
+    "cudnn.version": ("cudnn_packages", "cudnn_files"),
     "nccl.version": ("nccl_packages",),
     "container.cdi": (*_TOOLKIT, *_DRIVER),
     "container.runtime": _TOOLKIT,
@@ -48,6 +48,9 @@ def pins(run: RunState, playbook: Playbook) -> dict[str, str | None]:
     everything = playbook != "verify" or settings["gpufleet_stack"]
     if playbook == "as_is":
         return dict.fromkeys(versions)
+    if playbook == "upgrade":
+        # An upgrade installs no toolkit or library from a file.
+        versions |= {name: (versions[name][0], None) for name in ("cuda", "cudnn") if run.plan["files"][name]}
     return {name: version if everything or settings[key] else None for name, (key, version) in versions.items()}
 
 

@@ -56,7 +56,7 @@ class Engine:
             return None
         return pid if is_process(pid, f"--pidfile={self.runtime}/docker.pid") else None
 
-    def start(self) -> None:
+    def start(self, daemon_json: str = "{}", dockerd: str | Path = "dockerd") -> None:
         if not self.private or self.pid():
             return
         if os.geteuid():
@@ -70,11 +70,11 @@ class Engine:
         shutil.rmtree(self.runtime, ignore_errors=True)
         self.runtime.mkdir(mode=0o700)
         self.data.mkdir(parents=True, exist_ok=True)
-        (self.runtime / "daemon.json").write_text("{}")
+        (self.runtime / "daemon.json").write_text(daemon_json)
         log = self.data / "dockerd.log"
         with log.open("wb") as output:
             daemon = subprocess.Popen(
-                self._daemon_command(),
+                self._daemon_command(str(dockerd)),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -89,10 +89,10 @@ class Engine:
                 raise host.LabError(f"dockerd did not start. The end of {log}:\n{log.read_text()[-2000:]}")
             time.sleep(0.1)
 
-    def _daemon_command(self) -> list[str]:
+    def _daemon_command(self, dockerd: str) -> list[str]:
         # In namespaces of its own, the engine leaves the host's firewall, routes and mount table alone.
         return [
-            *("unshare", "--net", "--mount", "--propagation", "slave", "dockerd"),
+            *("unshare", "--net", "--mount", "--propagation", "slave", dockerd),
             f"--config-file={self.runtime}/daemon.json",
             f"--host=unix://{self.runtime}/docker.sock",
             f"--pidfile={self.runtime}/docker.pid",

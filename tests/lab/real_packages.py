@@ -1,11 +1,11 @@
-"""Debian's own packages that every archive of the lab offers: OpenSM, the InfiniBand tools and their simulator."""
+"""Debian's own packages that every archive of the lab offers: OpenSM, InfiniBand's tools, ibsim and pip."""
 
 from pathlib import Path
 
 from . import debian_archive, host, rootfs
 from .packages.deb import Built
 
-WANTED = "opensm infiniband-diags ibsim-utils"
+WANTED = "opensm infiniband-diags ibsim-utils python3-pip-whl"
 
 
 def identity() -> str:
@@ -17,7 +17,7 @@ def download() -> Path:
     base = rootfs.build()
 
     def fetch(folder: Path) -> None:
-        host.say("downloading Debian's OpenSM and ibsim (once)")
+        host.say("downloading Debian's OpenSM, ibsim and pip (once)")
         debian_archive.download(base, folder, [(WANTED, "")])
 
     return host.cached(f"real-packages-{host.digest(WANTED, base.name)}", fetch)

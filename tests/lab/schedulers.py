@@ -26,7 +26,7 @@ SlurmdParameters=config_overrides
 NodeName={nodes} CPUs=1
 PartitionName=gpu Nodes=ALL Default=YES
 """
-_API_SERVER = (
+API_SERVER = (
     "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=192.0.2.1 "
     "--cert-dir=/var/lib/kubernetes --token-auth-file=/etc/kubernetes/tokens.csv --authorization-mode=Node,RBAC "
     "--service-account-issuer=lab --service-account-key-file=/etc/kubernetes/sa.key "
@@ -105,7 +105,7 @@ def start_kubernetes(lab: Lab) -> None:
             "current-context": "lab",
         }
         _write(lab, node, f"/etc/kubernetes/{name}.conf", json.dumps(config))
-    for name, command in (("etcd", "etcd --data-dir=/var/lib/etcd"), ("kube-apiserver", _API_SERVER)):
+    for name, command in (("etcd", "etcd --data-dir=/var/lib/etcd"), ("kube-apiserver", API_SERVER)):
         unit = f"[Service]\nExecStart=/usr/local/bin/{command}\nRestart=always\nTimeoutStopSec=2\n"
         _write(lab, node, f"/etc/systemd/system/{name}.service", f"{unit}[Install]\nWantedBy=multi-user.target\n")
     lab.sh(node, "openssl genrsa -out /etc/kubernetes/sa.key 2048; systemctl enable --now etcd kube-apiserver")

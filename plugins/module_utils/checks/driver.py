@@ -44,7 +44,7 @@ class Expectation:
 def verify(node: Node, smi: Mapping[str, Any], cuda: Mapping[str, Any] | None, expected: Expectation) -> list[Finding]:
     """`smi` is what `nvidia_smi_info` returned, and `cuda` what `cuda_init_info` did, if it was asked."""
     found = [*_versions(node, expected), _smi(smi, expected.outstanding), _count(node, smi, expected)]
-    if expected.packaged:
+    if expected.packaged or node.runfile_driver:
         upcoming = reboot.next_boot(node, node.boot_candidates[:1])
         found.append({**upcoming, "status": _status(upcoming["status"] == "pass", expected.packages_outstanding)})
     return [*found, *_services(node, expected), *_fabric(node, smi, cuda, expected)]

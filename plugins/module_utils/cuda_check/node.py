@@ -13,7 +13,7 @@ from ..findings import Finding, Status, finding
 from ..probes import cuda_init, schedulers, workloads
 from ..probes.nvidia_smi.model import Gpu, Info
 from ..probes.nvidia_smi.query import query
-from ..probes.nvidia_smi.values import pci_address
+from ..probes.nvidia_smi.values import pci_addresses
 from ..runner import run
 from . import consent, container, trial, verdicts
 from .codes import explain
@@ -88,10 +88,7 @@ def _validate(request: Request) -> set[str | None]:
         raise GpufleetError(f"timeout is {request.timeout_s:g}.", "Give a positive number of seconds.")
     if request.container_image:
         container.validate(request.container_image)
-    for address in request.ignored_gpus:
-        if not pci_address(address):
-            raise GpufleetError(f"ignored_gpus has {address!r}.", 'Give PCI addresses in quotes, like "0000:43:00.0".')
-    return set(map(pci_address, request.ignored_gpus))
+    return {*pci_addresses(request.ignored_gpus)}
 
 
 def _untested(request: Request, status: Status, why: str, remedy: str) -> list[Finding]:

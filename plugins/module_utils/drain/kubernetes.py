@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 from typing import Any, Mapping
 
 from ..errors import GpufleetError
 from ..files import Changes
-from ..runner import Result, run
+from ..kubernetes.kubectl import MANAGER, Kubectl, is_workload, owners
 from .model import Order, wait
 
-#: kubeadm's, those of k3s and RKE2, and last the kubelet's own, which may cordon its node and evict that node's pods.
-KUBECONFIGS = (
-    *("/etc/kubernetes/admin.conf", "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml"),
-    "/etc/kubernetes/kubelet.conf",
-)
-_TIMEOUT_S = 60
-_MANAGER = "gpufleet"
 _REASON = "gpufleet.cluster/drain-reason"
 #: They start a pod elsewhere for each one that is evicted. Any other pod, such as a Job's, would lose its work.
 _REPLACING = {"ReplicaSet", "ReplicationController", "StatefulSet"}
-#: These belong to the node, and restart with it.
-_RESIDENT = {"DaemonSet", "Node"}
 _REMEDY = "Check drain_kubernetes_host, drain_kubeconfig and drain_kubernetes_node."
 
 
@@ -30,18 +20,10 @@ class Node:
     def __init__(self, order: Order, kubeconfig: str | None) -> None:
         self._order = order
         self._name = order.name or ""
-        self._kubeconfig = kubeconfig or next(filter(os.path.exists, KUBECONFIGS), None)
-
-    def _kubectl(self, *arguments: str, stdin: str = "") -> Result:
-        config = [f"--kubeconfig={self._kubeconfig}"] if self._kubeconfig else []
-        return run(["kubectl", *config, *arguments], _TIMEOUT_S, stdin=stdin.encode())
+        self._kubectl = Kubectl(kubeconfig, _REMEDY)
 
     def _get(self, *arguments: str) -> Any:
-        answer = self._kubectl("get", *arguments, "--output=json").check(f"ask Kubernetes about {self._name}", _REMEDY)
-        try:
-            return json.loads(answer.stdout)
-        except ValueError as error:
-            raise GpufleetError(f"kubectl printed no JSON for {self._name}.", _REMEDY) from error
+        return self._kubectl.get(self._name, *arguments)
 
     def _cordon(self) -> str | None:
         """None for an open node, and else our reason, or nothing for someone else's cordon."""
@@ -50,7 +32,7 @@ class Node:
         # The annotation outlives an uncordon by hand. The server's record of who set the field does not,
         # wherever it keeps one.
         is_ours = not metadata.get("managedFields") or any(
-            entry["manager"] == _MANAGER and "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
+            entry["manager"] == MANAGER and "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
             for entry in metadata["managedFields"]
         )
         reason = metadata.get("annotations", {}).get(_REASON, "") if is_ours else ""
@@ -60,8 +42,8 @@ class Node:
         changes.note(f"Kubernetes node {self._name}", before or "schedulable", reason or "schedulable")
         if not changes.check_mode:
             patch = {"metadata": {"annotations": {_REASON: reason}}, "spec": {"unschedulable": bool(reason) or None}}
-            options = ("--type=merge", f"--field-manager={_MANAGER}", f"--patch={json.dumps(patch)}")
-            self._kubectl("patch", "node", self._name, *options).check(f"update the node {self._name}", _REMEDY)
+            options = ("--type=merge", f"--field-manager={MANAGER}", f"--patch={json.dumps(patch)}")
+            self._kubectl.run("patch", "node", self._name, *options).check(f"update the node {self._name}", _REMEDY)
 
     def close(self, changes: Changes) -> None:
         current = self._cordon()
@@ -86,17 +68,14 @@ class Node:
         """Evicts what it may, and returns the pods that are still there, whether or not they use a GPU just now."""
         pods = self._get("pods", "--all-namespaces", f"--field-selector=spec.nodeName={self._name}")["items"]
         left = []
-        for pod in (pod for pod in pods if pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")):
-            metadata = pod["metadata"]
-            owners = {owner["kind"] for owner in metadata.get("ownerReferences", ())}
-            if owners & _RESIDENT or "kubernetes.io/config.mirror" in metadata.get("annotations", {}):
-                continue
+        for pod in filter(is_workload, pods):
+            metadata, kinds = pod["metadata"], owners(pod)
             if metadata.get("deletionTimestamp"):
                 why = "it is terminating"
-            elif owners & _REPLACING or self._order.kill:
+            elif kinds & _REPLACING or self._order.kill:
                 why = self._evict(metadata, changes)
             else:
-                why = f"it belongs to {f'a {min(owners)}' if owners else 'no controller'}, so it is left to finish"
+                why = f"it belongs to {f'a {min(kinds)}' if kinds else 'no controller'}, so it is left to finish"
             left.append(f"pod {metadata['namespace']}/{metadata['name']} ({why})")
         return left
 
@@ -111,7 +90,7 @@ class Node:
         }
         if not changes.check_mode:
             path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
-            result = self._kubectl("create", f"--raw={path}", "--filename=-", stdin=json.dumps(eviction))
+            result = self._kubectl.run("create", f"--raw={path}", "--filename=-", document=eviction)
             if not result.ok:
                 return result.describe(1).splitlines()[-1].rpartition("): ")[2].rstrip(".")
         changes.note(f"pod {namespace}/{name}", f"on {self._name}", "evicted")

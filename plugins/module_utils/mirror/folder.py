@@ -7,14 +7,14 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
-from .. import state
+from .. import download, state
 from ..errors import GpufleetError
 from ..files import Changes, read_text, sha256
 from ..runner import run, which
-from . import download
+from . import images
 from .signing import Signer
 
 KEY_FILE, MANIFEST, SUMS = "gpufleet-mirror.asc", "manifest.json", "SHA256SUMS"
@@ -36,17 +36,26 @@ class Order:
     gnupg_home: str
     signing_key: str | None
     access: download.Access
+    #: Wheels, runfiles and archives, each with its url and sha256.
+    downloads: Sequence[Mapping[str, str]] = ()
+    #: The digest of each image that is copied.
+    digests: Mapping[str, str] = field(default_factory=dict)
 
 
 def export(order: Order, changes: Changes) -> dict[str, Any]:
     _refuse_unusable(order)
     packages = {_place(item): {**item, "path": _place(item)} for item in order.packages}
     missing = [item for path, item in packages.items() if sha256(f"{order.path}/{path}") != item["sha256"]]
-    if missing:
-        changes.note(order.path, "", "".join(f"{item['name']} {item['version']}\n" for item in missing))
+    others = [{**item, "path": download.place(item["url"], item["sha256"])} for item in order.downloads]
+    absent = [item for item in others if sha256(f"{order.path}/{item['path']}") != item["sha256"]]
+    uncopied = {name: digest for name, digest in order.digests.items() if not images.is_copied(order.path, digest)}
+    if missing or absent or uncopied:
+        changes.note(order.path, "", "\n".join([*map(_title, (*missing, *absent)), *uncopied]))
     result = {
         "packages": len(packages),
         "downloaded": len(missing),
+        "files": len(others),
+        "images": len(order.digests),
         "total_bytes": sum(item["size"] for item in packages.values()),
     }
     if changes.check_mode:
@@ -54,12 +63,14 @@ def export(order: Order, changes: Changes) -> dict[str, Any]:
     earlier = _earlier(order.path)
     signer = Signer(order.gnupg_home, order.signing_key)
     try:
-        _download(order, missing)
+        _download(order, [*missing, *absent])
+        for name, digest in uncopied.items():
+            images.copy(name, digest, order.path, order.access.proxy)
         # Those of an earlier lock stay on offer: they are the way back from an upgrade.
         kept = {item["path"]: item for item in earlier if item["path"] not in packages}
         kept = {path: item for path, item in kept.items() if sha256(f"{order.path}/{path}") == item["sha256"]}
         everything = {**kept, **packages}
-        _publish(order, [everything[path] for path in sorted(everything)], signer, changes)
+        _publish(order, [everything[path] for path in sorted(everything)], others, signer, changes)
     finally:
         if not order.signing_key:
             signer.stop_agent()
@@ -69,6 +80,10 @@ def export(order: Order, changes: Changes) -> dict[str, Any]:
 def _place(item: Mapping[str, Any]) -> str:
     """With the checksum, since two systems' builds may share a name and a version."""
     return f"{item['repository']}/{item['name']}_{item['version'].rpartition(':')[2]}_{item['sha256'][:8]}.deb"
+
+
+def _title(item: Mapping[str, Any]) -> str:
+    return f"{item['name']} {item['version']}" if "name" in item else os.path.basename(item["path"])
 
 
 def _refuse_unusable(order: Order) -> None:
@@ -94,7 +109,7 @@ def _download(order: Order, packages: Sequence[Mapping[str, Any]]) -> None:
         try:
             download.fetch(item["url"], f"{order.path}/{item['path']}", item["sha256"], order.access)
         except GpufleetError as error:
-            problems.append(f"{item['name']} {item['version']}: {error.problem}.\n")
+            problems.append(f"{_title(item)}: {error.problem}.\n")
     if problems:
         raise GpufleetError(
             f"Some locked packages could not be had, so the indexes are as they were.\n{''.join(problems)}",
@@ -102,8 +117,10 @@ def _download(order: Order, packages: Sequence[Mapping[str, Any]]) -> None:
         )
 
 
-def _publish(order: Order, packages: list[dict[str, Any]], signer: Signer, changes: Changes) -> None:
-    texts = {KEY_FILE: signer.public_key(), **order.files}
+def _publish(
+    order: Order, packages: list[dict[str, Any]], others: list[dict[str, str]], signer: Signer, changes: Changes
+) -> None:
+    texts = {KEY_FILE: signer.public_key(), **order.files, **images.push_script(order.digests)}
     for folder in sorted({*order.repositories, *(item["repository"] for item in packages)}):
         index = "".join(_stanza(order.path, item) for item in packages if item["repository"] == folder)
         current = read_text(f"{order.path}/{folder}/InRelease") or ""
@@ -115,11 +132,15 @@ def _publish(order: Order, packages: list[dict[str, Any]], signer: Signer, chang
         "keys": [{"path": KEY_FILE, "fingerprint": signer.fingerprint}],
         "packages": packages,
         "files": files,
+        "downloads": others,
         "images": list(order.images),
+        "image_copies": [
+            {"name": name, "digest": digest, "path": images.place(digest)} for name, digest in order.digests.items()
+        ],
         "assumed": list(order.assumed),
     }
     texts[MANIFEST] = json.dumps(manifest, indent=2, sort_keys=True) + "\n"
-    listed = [*packages, *files, {"path": MANIFEST, "sha256": _digest(texts[MANIFEST])}]
+    listed = [*packages, *others, *files, {"path": MANIFEST, "sha256": _digest(texts[MANIFEST])}]
     sums = texts[SUMS] = "".join(f"{item['sha256']}  {item['path']}\n" for item in listed)
     signed = read_text(f"{order.path}/{SUMS}.asc") or ""
     texts[f"{SUMS}.asc"] = signed if signer.signed_text(signed) == sums else signer.sign(sums)

@@ -19,7 +19,6 @@ LOADED_OPTIONS_FILE = "/run/gpufleet/nvidia-options"
 FUTILE_REBOOT_FILE = "/run/gpufleet/futile-reboot"
 
 _VERSION = r"\d{3,}\.\d+(?:\.\d+)?"
-_RUNFILE_MARKS = ("/usr/bin/nvidia-uninstall", "/var/lib/nvidia/log")
 
 
 def loaded_modules() -> set[str]:
@@ -48,10 +47,6 @@ def options_changed() -> bool:
     """Whether the loaded module has other options than the next load will give it."""
     before = read_text(LOADED_OPTIONS_FILE)
     return before is not None and before != (read_text(OPTIONS_FILE) or "")
-
-
-def runfile_marks() -> list[str]:
-    return [path for path in _RUNFILE_MARKS if os.path.lexists(path)]
 
 
 def versioned_libraries() -> dict[str, str]:

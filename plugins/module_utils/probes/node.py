@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Collection
 
-from .. import families, isolated, versions
+from .. import families, isolated, state
 from ..boot import requests
 from ..errors import GpufleetError
 from ..files import peek
@@ -18,7 +18,7 @@ from ..packages import dpkg
 from ..packages.record import Record
 from ..runner import which
 from ..upgrade import journal
-from . import apt_history, driver, kernels, pci, schedulers, secure_boot, services, system, workloads
+from . import apt_history, driver, kernels, pci, runfile, schedulers, secure_boot, services, system, workloads
 from .kernels import DriverModule, Kernel
 from .schedulers import Scheduler
 from .secure_boot import SecureBoot
@@ -27,7 +27,8 @@ from .services import Service
 #: Loose on purpose: this only chooses what to report. The catalog decides what belongs to the stack.
 _OF_INTEREST = re.compile(
     r"nvidia|cuda|cudnn|nccl|nvlsm|nvsdm|nvctrl|mlnx|doca|ofed|rdma|ibverbs|libib(u?mad|netdisc)|infiniband|perftest|"
-    r"opensm|^nfs-|^krb5-|^(tuned|ethtool|pciutils|udev|iproute2|keyutils)$"
+    r"opensm|datacenter-gpu|dcgm|nv-hostengine|^nfs-|^krb5-|^(tuned|ethtool|pciutils|udev|iproute2|keyutils)$|"
+    r"^(python3-(pip-whl|dev)|build-essential|cmake)$"
 )
 _TIMEOUT_S = 300
 _MODULES = (*driver.RIVALS, "nvidia", "nvidia_uvm", "mlx5_ib", "ib_umad")
@@ -53,6 +54,9 @@ class Node:
     reboot_requests: list[str] = field(default_factory=list)
     driver_changed: apt_history.Change | None = None
     runfile_evidence: list[str] = field(default_factory=list)
+    #: The version that NVIDIA's installer has logged, and whether it was we who ran it.
+    runfile_driver: str | None = None
+    has_runfile_copy: bool = False
     packages: dict[str, str] = field(default_factory=dict)
     unfinished_packages: list[str] = field(default_factory=list)
     pinned_sets: list[str] = field(default_factory=list)
@@ -112,7 +116,9 @@ def _read(ask_schedulers: bool) -> Node:
         futile_reboot=peek(driver.FUTILE_REBOOT_FILE).splitlines(),
         reboot_requests=requests.open_requests(),
         driver_changed=apt_history.last_change(peek(apt_history.PATH), "|".join(families.DRIVER_LIBRARY)),
-        runfile_evidence=[*driver.runfile_marks(), *(_unowned_libraries(packages) if installed else ())],
+        runfile_evidence=runfile.evidence(packages) if installed else [],
+        runfile_driver=runfile.version(),
+        has_runfile_copy=state.load("runfiles/driver").get("version", "") == runfile.version(),
         packages=packages,
         unfinished_packages=dpkg.unfinished(installed),
         pinned_sets=Record.names(),
@@ -129,10 +135,3 @@ def _read(ask_schedulers: bool) -> Node:
         shared_services=schedulers.shared_services(),
         schedulers=schedulers.probe() if ask_schedulers else None,
     )
-
-
-def _unowned_libraries(packages: dict[str, str]) -> list[str]:
-    """Asking dpkg for a file's owner is slow, so only libraries at a version that no package has are looked up."""
-    packaged = set(map(versions.upstream, packages.values()))
-    suspects = [path for path, version in driver.versioned_libraries().items() if version not in packaged]
-    return sorted(set(suspects) - set(dpkg.owners(suspects)))

@@ -8,6 +8,7 @@ import socket
 from dataclasses import dataclass
 
 from ..files import peek
+from ..kubernetes.kubectl import is_workload
 from ..runner import run
 from .workloads import processes
 
@@ -67,12 +68,7 @@ def parse_kubernetes(node: str, pods: str) -> Scheduler:
     try:
         if not json.loads(node)["spec"].get("unschedulable"):
             return Scheduler("Kubernetes", False, "schedulable")
-        left = [
-            pod["metadata"]["name"]
-            for pod in json.loads(pods)["items"]
-            if pod["status"].get("phase") not in ("Succeeded", "Failed")
-            and not {owner["kind"] for owner in pod["metadata"].get("ownerReferences", ())} & {"DaemonSet", "Node"}
-        ]
+        left = [pod["metadata"]["name"] for pod in filter(is_workload, json.loads(pods)["items"])]
     except (ValueError, KeyError, TypeError, AttributeError):
         return Scheduler("Kubernetes", None, "kubectl did not answer for this node")
     return Scheduler("Kubernetes", not left, f"cordoned, with pod {left[0]} still on it" if left else "cordoned")

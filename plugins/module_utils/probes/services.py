@@ -39,12 +39,12 @@ def probe() -> dict[str, Service]:
     """The protected services that exist on this node."""
     units = systemd.units([f"{name}.service" for name in PROTECTED])
     return {
-        name: Service(unit.active, _replaced_files(unit.main_pid) if unit.main_pid else [])
+        name: Service(unit.active, replaced_files(unit.main_pid) if unit.main_pid else [])
         for name, unit in zip(PROTECTED, units.values())
         if unit.exists
     }
 
 
-def _replaced_files(pid: int) -> list[str]:
+def replaced_files(pid: int) -> list[str]:
     """In a child, since reading the map of a process that is stuck in the driver blocks."""
     return sorted(set(_REPLACED.findall(run(["cat", f"/proc/{pid}/maps"], 5).stdout)))

@@ -46,6 +46,8 @@ class Journal:
     moved: list[str] = field(default_factory=list)
     #: Dependencies that came with them.
     added: list[str] = field(default_factory=list)
+    #: The runfile that the driver came from, if the upgrade replaces that driver.
+    runfile: dict[str, Any] | None = None
 
     @classmethod
     def load(cls) -> Journal:

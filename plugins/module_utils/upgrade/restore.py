@@ -8,6 +8,7 @@ from typing import Any, Mapping
 
 from .. import cuda_environment
 from ..boot import default_kernel, dkms, initramfs, modprobe, requests
+from ..download import Access
 from ..errors import GpufleetError
 from ..files import Changes
 from ..packages import apt, build_log, dpkg, holds, pins, stage
@@ -17,6 +18,7 @@ from ..packages.planner import needed_by
 from ..packages.record import Record
 from ..probes import driver, kernels, workloads
 from ..rdma import activation, ofed, stack
+from ..runfiles import driver as runfile
 from ..runner import run, which
 from . import snapshot
 from .journal import Journal
@@ -61,7 +63,11 @@ def rehearse() -> dict[str, Any]:
         apt.Step(name, installed[name].package.version if name in installed else None, at)
         for name, at in wanted.items()
     ]
-    return {"steps": list(map(vars, steps)), "lacks": lacking(wanted, installed), "versions": journal.versions}
+    return {
+        "steps": list(map(vars, steps)),
+        "lacks": [*lacking(wanted, installed), *runfile.lacks(journal)],
+        "versions": journal.versions,
+    }
 
 
 def restore(follows_ofed: bool, module_dir: str | None, changes: Changes, lock_timeout_s: float) -> None:
@@ -82,9 +88,16 @@ def restore(follows_ofed: bool, module_dir: str | None, changes: Changes, lock_t
         needed = set(kernels.package_names(kernels.running())).intersection(installed)
         needed |= needed_by(needed, installed)
         wanted = {name: at for name, at in wanted.items() if at or name not in needed}
+    _refuse_lost([*lacking(wanted, installed), *runfile.lacks(journal)])
+    old = runfile.Runfile(**journal.runfile) if journal.runfile else None
+    if old and not runfile.is_installed(old):
+        # Before the driver that the node has now goes.
+        runfile.obtain(old, Access())
     if wanted:
-        _transact(wanted, installed, changes, lock_timeout_s)
+        _transact(wanted, changes, lock_timeout_s)
     _restore_sets(journal, sets, changes, lock_timeout_s)
+    if old:
+        runfile.converge(old, True, Access(), changes)
     if "cuda" in sets and journal.default_cuda:
         cuda_environment.converge([journal.default_cuda], module_dir, changes)
     if wanted:
@@ -110,12 +123,15 @@ def _restore_boot(journal: Journal, follows_ofed: bool, changes: Changes) -> Non
         stack.ask_for_reboot(bool(is_stale) or stack.awaits_boot(ofed.installed(kernels.running())), changes)
 
 
-def _transact(wanted: Wanted, installed: Mapping[str, Installed], changes: Changes, lock_timeout_s: float) -> None:
-    lost, jobs = lacking(wanted, installed), workloads.probe()
+def _refuse_lost(lost: list[str]) -> None:
     if lost:
         raise GpufleetError(
             f"The node has no copy of {', '.join(lost)}.", "Put the old version in the inventory, and upgrade to it."
         )
+
+
+def _transact(wanted: Wanted, changes: Changes, lock_timeout_s: float) -> None:
+    jobs = workloads.probe()
     if jobs.busy:
         raise GpufleetError(f"Nothing was put back, since {jobs.describe()}.")
     copies = stage.files(stage.archives())

@@ -38,6 +38,7 @@ def begin(
     journal.phase, journal.reason, journal.sets = INSTALLING, "", None
     journal.kinds = sorted({*journal.kinds, *kinds})
     journal.kernel = journal.kernel or (kernels.running() if staged["moves_kernel"] else None)
+    journal.runfile = journal.runfile or staged.get("runfile")
     journal.moved = sorted({*journal.moved, *staged["moved"]})
     journal.added = sorted({*journal.added, *staged["added"]})
     journal.save()
@@ -55,7 +56,7 @@ def turn(phase: str, reason: str | None) -> None:
     journal.reason = journal.reason if reason is None else reason
     journal.save()
     if phase in (DONE, ROLLED_BACK):
-        for name in ("rdma", "kernel"):
+        for name in ("rdma", "kernel", "runfile"):
             # Or the next upgrade's request would count as one that a reboot has already failed to meet.
             requests.withdraw(name, Changes(check_mode=False))
         # What is installed now is the way back from the next upgrade, which upstream may have dropped by then.

@@ -11,7 +11,7 @@ from ..stack.package_sets import PackageSet
 from ..stack.sources import system
 from .document import Lock, Target, Variant
 
-_RELOCK = "Run playbooks/lock.yml, and review what it changes."
+RELOCK = "Run playbooks/lock.yml, and review what it changes."
 #: An OFED's URL ends in its release, the system and the architecture.
 _TELLING_PARTS = 3
 
@@ -45,7 +45,7 @@ def bind(sets: Mapping[str, PackageSet], lock: Lock, node: Node) -> tuple[str, l
             problems.append(_disagreement(name, asked(package_set), target))
         else:
             found_text = f"it has only {', '.join(lock) or 'an empty list'}"
-            return "", [finding("lock", "fail", "lock file", f"an entry for {target_name(node)}", found_text, _RELOCK)]
+            return "", [finding("lock", "fail", "lock file", f"an entry for {target_name(node)}", found_text, RELOCK)]
     return "".join(f"{name} {entry['version']} {entry['sha256']}\n" for name, entry in listed.items()), problems
 
 
@@ -60,4 +60,4 @@ def _disagreement(name: str, words: list[str], target: Target) -> Finding:
         for one, other in ((words, nearest), (nearest, words))
     )
     found = f"the lock has {theirs[0]}" if nearest else "the lock has no such set"
-    return finding("lock", "fail", f"lock file, {name}", f"{ours[0]}, as the inventory asks", found, _RELOCK)
+    return finding("lock", "fail", f"lock file, {name}", f"{ours[0]}, as the inventory asks", found, RELOCK)

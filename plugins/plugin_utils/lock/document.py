@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -11,6 +12,7 @@ import yaml
 
 from ...module_utils.errors import GpufleetError
 from ...module_utils.files import read_text
+from ...module_utils.frameworks.model import Artifact
 from ..node import conforms
 from ..settings.values import NONE
 
@@ -54,7 +56,31 @@ class Target(TypedDict):
     images: list[str]
 
 
+class LockedEnvironment(TypedDict):
+    asked: list[str]
+    files: list[Artifact]
+
+
+class Extras(TypedDict):
+    """Further keys of a target. Each is left out where it is empty."""
+
+    environments: list[LockedEnvironment]
+    #: The URL of each runfile and archive, by its SHA-256.
+    downloads: dict[str, str]
+    #: By the image's name in the inventory.
+    digests: dict[str, str]
+
+
 Lock = dict[str, Target]
+
+
+def extras(target: Any) -> Extras:
+    given = target or {}
+    return Extras(
+        environments=copy(given.get("environments", [])),
+        downloads=copy(given.get("downloads", {})),
+        digests=copy(given.get("digests", {})),
+    )
 
 
 def locate(setting: str | None, inventory_sources: Sequence[str]) -> Path | None:
@@ -83,7 +109,7 @@ def load(path: Path | None) -> Lock | None:
         problem = f"{path} has format {version}, and this release of gpufleet.cluster reads format {FORMAT}."
         raise GpufleetError(problem, "Use the release that wrote it, or a newer one.")
     lock: Lock = document.get("targets")
-    if not conforms(Lock, lock):
+    if not conforms(Lock, lock) or not all(conforms(Extras, extras(target)) for target in lock.values()):
         raise GpufleetError(f"{path} is damaged: its targets are not as lock.yml writes them.", _MEND)
     for target in lock.values():
         for name, entry in entries(target):
@@ -102,10 +128,12 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_dict(self, data: Any) -> yaml.MappingNode:
-        """A package takes one line, with its version first."""
-        is_entry = data.keys() == Entry.__annotations__.keys()
-        items = [(key, data[key]) for key in (Entry.__annotations__ if is_entry else sorted(data))]
-        return self.represent_mapping("tag:yaml.org,2002:map", items, flow_style=is_entry)
+        """A package or a file takes one line, in the order of its fields."""
+        order = next(
+            (kind.__annotations__ for kind in (Entry, Artifact) if data.keys() == kind.__annotations__.keys()), None
+        )
+        items = [(key, data[key]) for key in order or sorted(data)]
+        return self.represent_mapping("tag:yaml.org,2002:map", items, flow_style=bool(order))
 
 
 _Dumper.add_representer(dict, _Dumper.represent_dict)

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from ..stack.catalog import platforms
 from ..stack.sources import DISTRIBUTION
-from .document import Lock, entries, render
+from .artifacts import is_local
+from .document import Lock, entries, extras, render
 
 
 def content(lock: Lock, name: str) -> dict[str, Any]:
@@ -25,10 +26,16 @@ def content(lock: Lock, name: str) -> dict[str, Any]:
             url = f"{repository['url'].rstrip('/')}/{quote(entry['file'].removeprefix('./'), safe='/~')}"
             file = {"name": package, "url": url, "repository": repository["mirror"]}
             packages.append({**file, "version": entry["version"], "sha256": entry["sha256"], "size": entry["size"]})
+    others = list(map(extras, lock.values()))
+    urls = {file["sha256"]: file["url"] for item in others for known in item["environments"] for file in known["files"]}
+    urls |= {checksum: url for item in others for checksum, url in item["downloads"].items()}
+    digests = {name: digest for item in others for name, digest in sorted(item["digests"].items())}
     return {
+        "downloads": [{"url": url, "sha256": checksum} for checksum, url in sorted(urls.items()) if not is_local(url)],
+        "digests": digests,
         "repositories": folders,
         "packages": packages,
         "files": {name: render(lock)},
-        "images": sorted({image for target in lock.values() for image in target["images"]}),
+        "images": sorted({image for target in lock.values() for image in target["images"]}.union(digests)),
         "assumed": sorted({package for target in lock.values() for package in target["assumed"]}),
     }

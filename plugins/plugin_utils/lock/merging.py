@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ...module_utils import versions
 from ...module_utils.findings import Finding, finding
+from ...module_utils.mirror import images
 from ...module_utils.packages.repositories.urls import location
 from ..report.text import host_list
 from ..run_state import RunState
 from ..stack import sources
-from . import binding
+from . import artifacts, binding
 from .document import Entry, Lock, Repository, Target, Variant, entries
 
 
@@ -23,14 +25,15 @@ class Merged:
     findings: dict[str, list[Finding]] = field(default_factory=lambda: defaultdict(list))
 
 
-def merge(old: Lock, runs: Mapping[str, RunState], is_whole: bool) -> Merged:
+def merge(old: Lock, runs: Mapping[str, RunState], is_whole: bool, proxy: str | None = None) -> Merged:
     """Unless the run has seen every node, what it has not seen stays in the lock."""
     merged = Merged({} if is_whole else dict(old))
     groups: dict[str, dict[str, RunState]] = defaultdict(dict)
     for host, run in runs.items():
         groups[binding.target_name(run.node)][host] = run
+    digest_of = functools.cache(functools.partial(images.digest_of, proxy=proxy))
     for name, group in groups.items():
-        merged.lock[name] = _Target(old.get(name), group, merged.findings).build(is_whole)
+        merged.lock[name] = _Target(old.get(name), group, merged.findings).build(is_whole, digest_of)
     return merged
 
 
@@ -43,20 +46,20 @@ class _Target:
         self._configured: set[str] = set()
         self._names = {host: self._name_repositories(run) for host, run in runs.items()}
 
-    def build(self, is_whole: bool) -> Target:
+    def build(self, is_whole: bool, digest_of: Callable[[str], str]) -> Target:
         sets: dict[str, list[Variant]] = {} if is_whole else {name: [*old] for name, old in self._old["sets"].items()}
         for (name, words), hosts in self._wishes().items():
             others = [item for item in sets.get(name, ()) if item["asked"] != list(words)]
             fresh = Variant(asked=list(words), packages=self._members(name, hosts))
             sets[name] = sorted([*others, fresh], key=lambda item: item["asked"])
         needs, assumed = self._dependencies()
-        images = {run.setting("verify_container_image") for run in self._runs.values()} - {None}
+        named = {run.setting("verify_container_image") for run in self._runs.values()} - {None}
         # What a dropped package needs can no longer be asked.
         if not is_whole or any(self._findings.get(host) for host in self._runs):
             needs = self._old["dependencies"] | needs
-            assumed, images = assumed.union(self._old["assumed"]), images.union(self._old["images"])
+            assumed, named = assumed.union(self._old["assumed"]), named.union(self._old["images"])
         target = Target(
-            repositories={}, sets=sets, dependencies=needs, assumed=sorted(assumed - set(needs)), images=sorted(images)
+            repositories={}, sets=sets, dependencies=needs, assumed=sorted(assumed - set(needs)), images=sorted(named)
         )
         used = self._configured | {entry["repository"] for _name, entry in entries(target)}
         known = self._old["repositories"] | self._repositories
@@ -65,7 +68,8 @@ class _Target:
             for name, item in known.items()
             if name in used or (not is_whole and name in self._old["repositories"])
         }
-        return target
+        extras = artifacts.merge(self._old, self._runs, is_whole, digest_of, self._say)
+        return cast("Target", {**target, **{name: item for name, item in extras.items() if item}})
 
     def _name_repositories(self, run: RunState) -> dict[str, str]:
         """The lock's name for each location. A vendor's is its path, which is the same on every mirror."""

@@ -26,6 +26,8 @@ class Context:
     is_gpu_node: bool = True
     #: For the lock file, which lists what the node has already too.
     lists_all: bool = False
+    #: For an upgrade, which drains the node first.
+    swaps: bool = False
 
     def tools(self, name: str, packages: Iterable[str]) -> dict[str, PackageSet]:
         """A set of the distribution's packages that are installed if missing, and not held, so they get its fixes."""
@@ -43,3 +45,6 @@ class Part:
     findings: list[Finding] = field(default_factory=list)
     #: Entries for `apt_repositories`.
     repositories: list[dict[str, Any]] = field(default_factory=list)
+    #: Mappings within `arguments` that have a `url` and a `sha256`, or an `image`. The lock rewrites them.
+    downloads: list[dict[str, Any]] = field(default_factory=list)
+    images: list[dict[str, Any]] = field(default_factory=list)

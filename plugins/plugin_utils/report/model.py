@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NotRequired, TypedDict
 
+from ...module_utils.collectives.figures import Figure
 from ...module_utils.findings import Finding, Status
 from ...module_utils.health.model import Facts
 
@@ -74,11 +75,17 @@ class CopyFigures(TypedDict):
     figures: list[CopyFigure]
 
 
+class AllReduceFigure(Figure):
+    measured: str
+
+
 class Bandwidth(TypedDict):
     """The latest figures of each host, which may be older than the report. A host that has none is left out."""
 
     rails: dict[str, RailFigures]
     copies: dict[str, CopyFigures]
+    #: By the test's name.
+    all_reduces: NotRequired[dict[str, dict[str, AllReduceFigure]]]
 
 
 class Report(TypedDict):

@@ -26,6 +26,7 @@ _HELP = {
     "rail_bandwidth_bytes_per_second": "The latest RDMA bandwidth of a rail.",
     "rail_floor_bytes_per_second": "The least bandwidth that the rail should have.",
     "copy_bandwidth_bytes_per_second": "The latest memory copy bandwidth of a GPU.",
+    "all_reduce_bus_bandwidth_bytes_per_second": "The latest bus bandwidth of an all-reduce with the node.",
     "bandwidth_measured_timestamp_seconds": "When the node's bandwidth figures were measured.",
 }
 _BYTES_PER_GBIT = 1e9 / 8
@@ -87,6 +88,11 @@ def _bandwidth(bandwidth: Bandwidth) -> Iterator[_Sample]:
             yield "rail_floor_bytes_per_second", labels, figure["floor_gbps"] * _BYTES_PER_GBIT
             for direction, value in _directions(figure, ("send", "receive"), "gbps", _BYTES_PER_GBIT):
                 yield "rail_bandwidth_bytes_per_second", {**labels, "direction": direction}, value
+    for host, tests in bandwidth.get("all_reduces", {}).items():
+        for name, test in tests.items():
+            yield "bandwidth_measured_timestamp_seconds", {"node": host, "test": name}, _seconds(test["measured"])
+            about = {"node": host, "test": name, "ranks": test["ranks"]}
+            yield "all_reduce_bus_bandwidth_bytes_per_second", about, test["bus_gbytes_per_s"] * 1e9
     for host, copies in bandwidth["copies"].items():
         yield "bandwidth_measured_timestamp_seconds", {"node": host, "test": "copies"}, _seconds(copies["measured"])
         for copy in copies["figures"]:

@@ -38,6 +38,7 @@ def destination(typed: Mapping[str, Any], inventory_sources: Sequence[str]) -> D
 def publish(
     to: Destination, fleet: Fleet, runs: Mapping[str, RunState], playbook: str, gpu_nodes: Sequence[str]
 ) -> None:
+    to.folder.add_figures("all_reduces", {host: _all_reduces(run) for host, run in runs.items()})
     known = to.folder.add_figures("copies", {host: _copies(run) for host, run in runs.items()})
     report = Report(
         format=FORMAT,
@@ -52,9 +53,14 @@ def publish(
         bandwidth=Bandwidth(
             rails={host: known["rails"][host] for host in runs if host in known["rails"]},
             copies={host: known["copies"][host] for host in runs if host in known["copies"]},
+            all_reduces={host: tests for host, tests in known.get("all_reduces", {}).items() if host in runs},
         ),
     )
     to.folder.publish(report)
+
+
+def _all_reduces(run: RunState) -> list[dict[str, Any]]:
+    return [dict(outcome["figure"]) for outcome in run.outcomes().values() if outcome.get("figure")]
 
 
 def _copies(run: RunState) -> list[dict[str, Any]]:

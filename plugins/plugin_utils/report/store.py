@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils.errors import GpufleetError
 from ...module_utils.files import write_text
@@ -40,17 +40,21 @@ class Folder:
         self.path = Path(path).expanduser().absolute()
 
     def add_figures(self, kind: str, figures: Mapping[str, Sequence[Any]]) -> Bandwidth:
-        """`kind` is rails or copies. Hosts that were not measured keep their earlier figures."""
+        """`kind` is rails, copies or all_reduces. What was not measured keeps its earlier figures."""
         with self._locked():
             stored = self._load(_BANDWIDTH) or {"rails": {}, "copies": {}}
-            bandwidth: Any = {name: stored.get(name) for name in ("rails", "copies")}
+            bandwidth: Any = {name: stored[name] for name in Bandwidth.__annotations__ if name in stored}
             if not conforms(Bandwidth, bandwidth):
                 raise self._damaged(_BANDWIDTH)
-            fresh = {host: {"measured": now(), "figures": list(items)} for host, items in figures.items() if items}
-            if fresh:
-                bandwidth[kind].update(fresh)
+            for host, items in ((host, items) for host, items in figures.items() if items):
+                if kind == "all_reduces":
+                    tests = bandwidth.setdefault(kind, {}).setdefault(host, {})
+                    tests.update({item["test"]: {**item, "measured": now()} for item in items})
+                else:
+                    bandwidth[kind][host] = {"measured": now(), "figures": list(items)}
+            if any(figures.values()):
                 self._write(_BANDWIDTH, json.dumps({"format": FORMAT, **bandwidth}) + "\n")
-        return Bandwidth(rails=bandwidth["rails"], copies=bandwidth["copies"])
+        return cast("Bandwidth", bandwidth)
 
     def publish(self, report: Report) -> None:
         forms = {

@@ -156,21 +156,35 @@ def _standing(items: Sequence[Entry]) -> Standing:
 
 def stack_line(run: RunState) -> str:
     """From what the package tasks confirmed, never from what was asked for."""
-    parts = []
+    parts, unpackaged = [], (run.plan.get("stack") or {}).get("unpackaged", ())
     for role, title in (
         ("nvidia_driver", "driver"),
         ("cuda", "CUDA"),
         ("cudnn", "cuDNN"),
         ("nccl", "NCCL"),
         ("container_toolkit", "container toolkit"),
+        ("dcgm", "DCGM"),
     ):
         outcome = run.outcome(f"{role}_packages")
         wanted = run.plan.get("sets", {}).get(role, {}).get("packages", ())
         found = [outcome["packages"].get(item["name"]) for item in wanted] if "packages" in outcome else []
         shown = list(filter(None, found if role == "cuda" else found[:1]))
-        if shown and not outcome["pending"]:
+        shown = (
+            [] if outcome.get("pending") else shown[: 0 if role == "nvidia_driver" and "driver" in unpackaged else None]
+        )
+        shown += _from_files(run, role)
+        if shown:
             parts.append(f"{title} {' and '.join(shown)}")
     return ", ".join(parts)
+
+
+def _from_files(run: RunState, role: str) -> list[str]:
+    files = run.plan.get("files", {})
+    if role == "nvidia_driver":
+        is_done = run.outcome("nvidia_driver_runfile").get("pending") is False
+        return [f"{files['driver']['wanted']['version']} (runfile)"] if is_done else []
+    trees = files.get(role, ()) if run.outcome(f"{role}_files").get("pending") is False else ()
+    return [f"{tree['version']} (in {tree['prefix']})" for tree in trees if tree["state"] == "present"]
 
 
 def found_line(facts: Mapping[str, Any]) -> str:

@@ -10,7 +10,16 @@ from ..stack.catalog.machines import HARDWARE
 from . import values
 
 #: The optional keys that are whole numbers. Zero is "not stated".
-_COUNTS = ("rails", "gpu_memory_gib", "nvlinks", "pcie_width", "cpu_cores", "memory_gib")
+_COUNTS = (
+    "rails",
+    "gpu_memory_gib",
+    "nvlinks",
+    "pcie_width",
+    "cpu_cores",
+    "memory_gib",
+    "all_reduce_gbytes_per_s",
+    "pair_all_reduce_gbytes_per_s",
+)
 
 
 def profile(value: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ...module_utils.findings import Finding, finding
 from ...module_utils.packages.model import package_names
 from ...module_utils.packages.update_guard import render_needrestart
 from ..stack.catalog.presets import PRESETS
-from . import fabric, gpu, hardware, nfs, opensm, rdma, tuning, upgrade, values, verify
+from . import fabric, files, frameworks, gpu, hardware, nfs, opensm, rdma, tuning, upgrade, values, verify, workloads
 
 Settings = dict[str, Any]
 
@@ -76,7 +76,6 @@ _BY_NAME: dict[str, Callable[[Any], Any]] = {
     "nvidia_driver_fabric_manager_version": values.version,
     "nvidia_driver_imex_version": values.version,
     "nvidia_driver_nvlsm_version": values.version,
-    "cuda_versions": values.cuda_toolkits,
     "cuda_default_version": values.cuda_version,
     "cuda_module_dir": _absolute_path,
     "cudnn_version": values.version_or_none,
@@ -84,6 +83,8 @@ _BY_NAME: dict[str, Callable[[Any], Any]] = {
     "nccl_settings": values.nccl_lines,
     "container_toolkit_version": values.version_or_none,
     **fabric.CONVERTERS,
+    **files.CONVERTERS,
+    **frameworks.CONVERTERS,
     **gpu.CONVERTERS,
     **nfs.CONVERTERS,
     **opensm.CONVERTERS,
@@ -91,6 +92,7 @@ _BY_NAME: dict[str, Callable[[Any], Any]] = {
     **tuning.CONVERTERS,
     **upgrade.CONVERTERS,
     **verify.CONVERTERS,
+    **workloads.CONVERTERS,
 }
 
 
@@ -119,15 +121,23 @@ def load(typed: Mapping[str, Any]) -> tuple[Settings, list[Finding]]:
         try:
             settings[name] = None if value is None else _convert(name, option, value)
         except ValueError as error:
-            problems.append(finding("settings", "fail", name, str(error), repr(value), "Correct it in the inventory."))
+            problems.append(
+                finding("settings", "fail", name, str(error), _shown(value), "Correct it in the inventory.")
+            )
         except GpufleetError as error:
             problems.append(finding("settings", "fail", name, "", error.problem, error.remedy))
     return settings, problems
+
+
+def _shown(value: Any) -> str:
+    """What was typed where it does not belong may be a login."""
+    text = re.sub(r"://[^/\s]*@", "://(hidden)@", repr(value))
+    return re.sub(r"(?i)((?:secret|password|token|access\.?key)[^:,]*: )('[^']*'|[^,}]+)", r"\1(hidden)", text)[:500]
 
 
 def _convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
     converted = (_BY_NAME.get(name) or _BY_TYPE[option["type"]])(value)
     chosen = converted if isinstance(converted, list) else [converted]
     if "choices" in option and any(item not in option["choices"] for item in chosen):
-        raise ValueError(f"one of {', '.join(option['choices'])}")
+        raise ValueError(f"one of {', '.join(map(str, option['choices']))}")
     return converted

@@ -79,7 +79,7 @@ def mapping(value: Any) -> dict[str, Any]:
     return {str(key): mapping(item) if isinstance(item, Mapping) else item for key, item in value.items()}
 
 
-def _is_none(value: Any) -> bool:
+def is_none(value: Any) -> bool:
     return value is False or str(value).strip().lower() in (NONE, "false")
 
 
@@ -96,7 +96,7 @@ def version(value: Any, example: str = "1.20.1") -> str:
 
 
 def version_or_none(value: Any) -> str:
-    return NONE if _is_none(value) else version(value)
+    return NONE if is_none(value) else version(value)
 
 
 def driver_version(value: Any) -> str:
@@ -118,16 +118,22 @@ def cuda_minor(cuda: str) -> str:
     return ".".join(cuda.split(".")[:2])
 
 
-def cuda_toolkits(value: Any) -> list[dict[str, str]]:
-    toolkits: dict[str, dict[str, str]] = {}
-    for item in [] if _is_none(value) else items(value):
-        entry = dict(item) if isinstance(item, Mapping) else {"version": item}
-        if set(entry) - {"version", "state"} or entry.get("state", "present") not in ("present", "absent"):
-            raise ValueError("versions, or mappings with a version and a state of present or absent")
-        toolkit = {"version": cuda_version(entry.get("version")), "state": str(entry.get("state", "present"))}
-        if toolkits.setdefault(cuda_minor(toolkit["version"]), toolkit) != toolkit:
-            raise ValueError(f"one entry for CUDA {cuda_minor(toolkit['version'])}, whose releases share one folder")
-    return list(toolkits.values())
+def url(value: Any) -> str:
+    if not re.fullmatch(r"(https?://[^/@\s]+|file://)(/\S*)?", text(value)):
+        raise ValueError("an http, https or file URL with no space and no login in it")
+    return text(value)
+
+
+def absolute_path(value: Any) -> str:
+    if not text(value).startswith("/"):
+        raise ValueError("an absolute path")
+    return text(value).rstrip("/") or "/"
+
+
+def positive(value: Any) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,8}", str(value).strip()):
+        raise ValueError("a whole number, one or more")
+    return int(value)
 
 
 def pci_id(value: Any) -> str:

@@ -39,6 +39,12 @@ class Stack:
     cudnn: str | None
     nccl: str | None
     container_toolkit: str | None
+    #: What comes as a runfile or an archive: driver, cudnn, and toolkits as major.minor.
+    unpackaged: tuple[str, ...] = ()
+
+    @property
+    def packaged_cuda(self) -> list[str]:
+        return [version for version in self.cuda if cuda_minor(version) not in self.unpackaged]
 
     def versions(self) -> Versions:
         return Versions(
@@ -94,7 +100,14 @@ def choose(settings: Settings, node: Node) -> Stack:
         container_toolkit=_wanted(settings["container_toolkit_version"] or preset.container_toolkit)
         if manages_base
         else None,
+        unpackaged=tuple(_unpackaged(settings)),
     )
+
+
+def _unpackaged(settings: Settings) -> Iterator[str]:
+    yield from ["driver"] if settings["nvidia_driver_runfile"] else ()
+    yield from ["cudnn"] if (settings["cudnn_archive"] or {}).get("state") == "present" else ()
+    yield from (cuda_minor(item["version"]) for item in settings["cuda_versions"] or () if "url" in item)
 
 
 def nothing(settings: Settings, node: Node) -> Stack:

@@ -10,13 +10,13 @@ from ...module_utils.probes.kernels import Kernel
 from ...module_utils.probes.node import Node
 from ..settings.loader import Settings
 from ..settings.values import cuda_minor
-from .catalog import names, platforms, releases
+from .catalog import gpus, names, platforms, releases
 from .choice import Stack
 from .rules import bundled_driver, older
 
 PackageSet = dict[str, Any]
 
-NAMES = ("nvidia_driver", "nvlsm", "cuda", "cudnn", "nccl", "container_toolkit")
+NAMES = ("nvidia_driver", "nvlsm", "cuda", "cudnn", "nccl", "container_toolkit", "dcgm")
 
 _SWAP_REMEDY = (
     "Run site.yml with --tags driver_upgrade, which drains each node first. Nothing else swaps a loaded driver."
@@ -28,13 +28,15 @@ _RDMA_RELATED = (*names.RDMA_LIBRARIES, *names.RDMA_COMPANIONS, *names.SUBNET_MA
 def build(stack: Stack, settings: Settings, node: Node) -> dict[str, PackageSet]:
     sets = {}
     if stack.manages_base and stack.driver and (node.os.id, stack.source) in names.DRIVER:
-        sets["nvidia_driver"] = _driver(stack, stack.driver, settings, node)
+        sets["nvidia_driver"] = (_beside_runfile if "driver" in stack.unpackaged else _driver)(
+            stack, stack.driver, settings, node
+        )
         if stack.nvswitch == "infiniband":
             nvlsm = _own_version(names.NVLSM, settings["nvidia_driver_nvlsm_version"], releases.NVLSM)
             sets["nvlsm"] = _set([nvlsm], origin=settings["repositories_cuda_origin"], requires=list(names.NVLSM_TOOLS))
-    if stack.cuda or stack.cuda_absent:
+    if stack.packaged_cuda or set(stack.cuda_absent) - set(stack.unpackaged):
         sets["cuda"] = _cuda(stack, settings, node)
-    if stack.cudnn:
+    if stack.cudnn and "cudnn" not in stack.unpackaged:
         sets["cudnn"] = _cudnn(stack, stack.cudnn, settings, node)
     if stack.nccl:
         sets["nccl"] = _nccl(stack, stack.nccl, settings, node)
@@ -75,9 +77,6 @@ def ofed(kind: str, version: str, url: str | None, settings: Settings, node: Nod
         packages = _at(line, names.MLNX_OFED_KERNEL) + _at("", names.MLNX_OFED_TOOLS)
     named = dict.fromkeys([*names.RDMA_CORE, names.PERFTEST, *settings["rdma_ofed_packages"]])
     packages += _at("", [name for name in named if name not in {item["name"] for item in packages}])
-    kernels = _kernels_in_use(node)
-    requires = [names.HEADERS.format(kernel=kernel.release) for kernel in kernels if not kernel.has_headers]
-    requires += [kernel.compiler for kernel in kernels if kernel.compiler and not kernel.nvidia_module]
     return {"name": "rdma"} | _set(
         packages,
         origin=url,
@@ -86,13 +85,21 @@ def ofed(kind: str, version: str, url: str | None, settings: Settings, node: Nod
         # Without the URL, related packages that are not installed would join too.
         related=[*_RDMA_RELATED, *names.OFED_STORAGE] if url else [],
         absent=[names.DOCA_OFED] if kind != "doca" else [],
-        requires=list(dict.fromkeys(requires)),
+        requires=_for_building(node),
         forbidden=[names.FIRMWARE_UPDATER],
     )
 
 
 def _kernels_in_use(node: Node) -> list[Kernel]:
     return [node.kernels[release] for release in dict.fromkeys((node.running_kernel, node.boot_candidates[0]))]
+
+
+def _for_building(node: Node) -> list[str]:
+    kernels = _kernels_in_use(node)
+    headers = [names.HEADERS.format(kernel=kernel.release) for kernel in kernels if not kernel.has_headers]
+    return list(
+        dict.fromkeys([*headers, *(item.compiler for item in kernels if item.compiler and not item.nvidia_module)])
+    )
 
 
 def _set(packages: list[dict[str, str]], **rules: Any) -> PackageSet:
@@ -128,20 +135,15 @@ def _driver(stack: Stack, version: str, settings: Settings, node: Node) -> Packa
     loaded = node.loaded_driver.version if node.loaded_driver else ""
     packages = _at(version, spelt((*era.compute, *modules, *full)), loaded) + _at("", era.unversioned)
     packages += [{**item, "name": spelt([item["name"]])[0]} for item in _fabric(stack, version, loaded, settings)]
-    requires = []
-    for kernel in _kernels_in_use(node):
-        if stack.signed_modules:
-            packages += _at("", spelt([names.SIGNED_MODULES], kernel=kernel.release))
-            continue
-        if not kernel.has_headers:
-            requires.append(names.HEADERS.format(kernel=kernel.release))
-        if kernel.compiler and not kernel.nvidia_module:
-            requires.append(kernel.compiler)
-    defer = None
-    if node.loaded_driver:
-        defer = {"reason": f"driver {loaded} ({node.loaded_driver.kernel_modules}) is loaded", "remedy": _SWAP_REMEDY}
-        # A branch is not yet a release, and only the node can tell which one it will be.
-        defer |= {"unless_release": loaded} if _is_loaded(stack, node) else {}
+    for kernel in _kernels_in_use(node) if stack.signed_modules else ():
+        packages += _at("", spelt([names.SIGNED_MODULES], kernel=kernel.release))
+    defer = _while_loaded(stack, node)
+    if node.runfile_evidence:
+        remedy = "Set nvidia_driver_replace_runfile, and run site.yml with --tags driver_upgrade."
+        defer = {
+            "reason": "the driver was installed by a runfile, and packages are not installed over one",
+            "remedy": remedy,
+        }
     # Debian lets both be installed at once, and then it is not the inventory that decides which one loads.
     other_flavour = spelt(era.proprietary if is_open else era.open)
     related = families.members(node.packages, names.DRIVER_FAMILY, names.DRIVER_COMPANIONS, names.SIGNED_MODULE_FAMILY)
@@ -151,9 +153,49 @@ def _driver(stack: Stack, version: str, settings: Settings, node: Node) -> Packa
         optional=spelt(era.optional),
         related=[name for name in related if name not in other_flavour],
         absent=other_flavour,
-        requires=list(dict.fromkeys(requires)),
+        requires=[] if stack.signed_modules else _for_building(node),
         defer=defer,
     )
+
+
+def _while_loaded(stack: Stack, node: Node) -> dict[str, str] | None:
+    loaded = node.loaded_driver
+    if not loaded:
+        return None
+    defer = {"reason": f"driver {loaded.version} ({loaded.kernel_modules}) is loaded", "remedy": _SWAP_REMEDY}
+    # A branch is not yet a release, and only the node can tell which one it will be.
+    return defer | ({"unless_release": loaded.version} if _is_loaded(stack, node) else {})
+
+
+def _beside_runfile(stack: Stack, version: str, settings: Settings, node: Node) -> PackageSet:
+    """A runfile has no Fabric Manager. Held at the same release, that package cannot move away from it."""
+    branch = versions.numbers(version)[0]
+    fabric = [{**item, "name": item["name"].format(b=branch)} for item in _fabric(stack, version, "", settings)]
+    return _set(
+        fabric,
+        origin=driver_origin(stack, settings, node),
+        requires=[*names.RUNFILE_TOOLS, *_for_building(node)],
+        forbidden=list(families.DRIVER_LIBRARY),
+        defer=_while_loaded(stack, node) if fabric else None,
+    )
+
+
+def dcgm(version: str, exporter: str | None, stack: Stack, settings: Settings, node: Node) -> dict[str, PackageSet]:
+    """Its tests are built for each CUDA major: that of the driver, and for a GPU that this has dropped, its last."""
+    own = max(
+        major for major, floor in releases.CUDA_FLOORS.items() if major == 11 or not older(stack.driver or "", floor)
+    )
+    last = (model.last_cuda_major for model in map(gpus.model, stack.gpus) if model and model.last_cuda_major)
+    majors = sorted({own, *(min(major, own) for major in last)})
+
+    def spelt(templates: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(template.format(cuda=major) for template in templates for major in majors))
+
+    related = list(families.members(node.packages, names.DCGM_FAMILY))
+    rules = {"optional": spelt(names.DCGM_PROPRIETARY), "related": related}
+    # In one set, since the exporter alone would make apt take the newest DCGM.
+    packages = _at(version, spelt(names.DCGM)) + _at(exporter or "", [names.DCGM_EXPORTER] if exporter else [])
+    return {"dcgm": {"name": "dcgm", **_from_nvidia(packages, stack, settings, node, **rules)}}
 
 
 def _fabric(stack: Stack, version: str, loaded: str, settings: Settings) -> list[dict[str, str]]:
@@ -175,7 +217,7 @@ def _fabric(stack: Stack, version: str, loaded: str, settings: Settings) -> list
     return packages
 
 
-def _waits_for_driver(stack: Stack, node: Node) -> dict[str, str] | None:
+def waits_for_driver(stack: Stack, node: Node) -> dict[str, str] | None:
     """While another driver is loaded, toolkits and libraries that are newer than it wait, and move with it."""
     if not node.loaded_driver or _is_loaded(stack, node):
         return None
@@ -201,7 +243,7 @@ def _from_nvidia(
 ) -> PackageSet:
     """A toolkit or a library: from NVIDIA's repository, and never bringing a driver."""
     origin, forbidden = settings["repositories_cuda_origin"], list(names.DRIVER_FAMILY)
-    return _set(packages, origin=origin, forbidden=forbidden, defer=_waits_for_driver(stack, node), **rules)
+    return _set(packages, origin=origin, forbidden=forbidden, defer=waits_for_driver(stack, node), **rules)
 
 
 def _toolkit_name(cuda: str) -> str:
@@ -211,7 +253,7 @@ def _toolkit_name(cuda: str) -> str:
 
 def _cuda(stack: Stack, settings: Settings, node: Node) -> PackageSet:
     packages = []
-    for cuda in stack.cuda:
+    for cuda in stack.packaged_cuda:
         toolkit = releases.TOOLKITS.get(cuda_minor(cuda))
         packages += _at(cuda, [_toolkit_name(cuda)], toolkit.release if toolkit else "")
     return _from_nvidia(

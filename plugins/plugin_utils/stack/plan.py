@@ -14,16 +14,32 @@ from ...module_utils.packages.repositories.spec import Sources
 from ...module_utils.probes.kernels import Kernel
 from ...module_utils.probes.node import Node
 from ...module_utils.upgrade.staging import KERNEL_SET
-from ..lock import binding
+from ..lock import artifacts, binding
 from ..lock.document import Lock
-from ..parts import gpu, nfs, opensm, rdma, tuning
+from ..parts import files, frameworks, gpu, nfs, opensm, rdma, tuning, workloads
 from ..parts.model import Context
 from ..settings import loader
 from ..settings.values import NONE, cuda_minor
 from . import choice, package_sets, rules, sources
 from .catalog import names, platforms
 
-_PARTS = {"rdma": rdma.plan, "opensm": opensm.plan, "tuning": tuning.plan, "nfs": nfs.plan, "gpu": gpu.plan}
+_PARTS = {
+    "rdma": rdma.plan,
+    "opensm": opensm.plan,
+    "tuning": tuning.plan,
+    "nfs": nfs.plan,
+    "gpu": gpu.plan,
+    "files": files.plan,
+    "dcgm": workloads.dcgm,
+    "nccl_test": workloads.nccl_test,
+}
+#: An upgrade leaves these alone: they take long, and are no reason to roll a driver back.
+_WORKLOADS = {
+    "frameworks": frameworks.plan,
+    "user_containers": workloads.user_containers,
+    "spark_gpu": workloads.spark,
+    "k8s_device_plugin": workloads.device_plugin,
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,10 @@ def make(
     resolved = _resolve(settings, [*findings, *_platform(node)], foreseen, today, place, purpose)
     if lock is not None and resolved["stack"]:
         resolved["locked"], disagreements = binding.bind(resolved["sets"], lock, node)
+        disagreements += artifacts.bind(resolved, lock.get(binding.target_name(node)), is_locking=purpose.locks)
         resolved["findings"] += [] if purpose.locks else disagreements
+    if resolved["stack"] and not purpose.locks:
+        artifacts.relocate(resolved, settings)
     return {**resolved, "node": asdict(node), "is_gpu_node": place.is_gpu_node}
 
 
@@ -94,8 +113,14 @@ def _resolve(
     stack = choice.choose(settings, node) if place.is_gpu_node else choice.nothing(settings, node)
     if place.is_gpu_node:
         findings += [*choice.contradictions(stack, settings, node), *rules.judge(stack.versions(), today)]
-    context = Context(settings, node, stack, place.groups, place.manager_rank, place.is_gpu_node, purpose.locks)
+    context = Context(
+        settings, node, stack, place.groups, place.manager_rank, place.is_gpu_node, purpose.locks, purpose.swaps
+    )
     parts = {name: plan(context) for name, plan in _PARTS.items()}
+    parts |= {
+        name: plan(replace(context, is_gpu_node=place.is_gpu_node and not purpose.swaps))
+        for name, plan in _WORKLOADS.items()
+    }
     findings += [item for part in parts.values() for item in part.findings]
     repositories = sources.build(stack, settings, node, [item for part in parts.values() for item in part.repositories])
     try:
@@ -118,6 +143,7 @@ def _resolve(
         "sets": sets,
         "activation": _activation(stack, settings, node),
         "cuda": {
+            "is_ours": bool(stack.cuda or stack.cuda_absent),
             "toolkits": list(map(cuda_minor, stack.cuda)),
             "module_dir": None if settings["cuda_module_dir"] == NONE else settings["cuda_module_dir"],
         },
@@ -127,6 +153,11 @@ def _resolve(
             "patterns": _kept_from_updates(stack),
         },
         **{name: part.arguments for name, part in parts.items()},
+        "downloads": [item for part in parts.values() for item in part.downloads],
+        "images": [item for part in parts.values() for item in part.images],
+        # So that a site that uses none of them pays for one skipped task.
+        "has_workloads": any(parts[name].arguments for name in ("dcgm", *_WORKLOADS)),
+        "has_tests": bool(settings["dcgm_diag_level"] or parts["nccl_test"].arguments or parts["frameworks"].arguments),
         "findings": findings,
     }
 

@@ -26,7 +26,7 @@ def build(stack: Stack, settings: Settings, node: Node, others: list[dict[str, A
     platform = platforms.PLATFORMS[node.os.id, node.os.version]
     cuda_architecture, dpkg_architecture = platforms.ARCHITECTURES[node.os.architecture]
     repositories = list(others)
-    if stack.source == "nvidia" or stack.nvswitch == "infiniband" or stack.cuda or stack.cudnn or stack.nccl:
+    if _needs_cuda_repository(stack, settings):
         path = platforms.CUDA_PATH.format(folder=platform.folder, architecture=cuda_architecture)
         url = _url(settings, "cuda", platforms.CUDA_BASE, path)
         key = f"{url}/{platform.key_file}"
@@ -41,6 +41,13 @@ def build(stack: Stack, settings: Settings, node: Node, others: list[dict[str, A
         "repositories": [*repositories, exported],
         "components": list(platforms.COMPONENTS.get((node.os.id, stack.source), ())),
     }
+
+
+def _needs_cuda_repository(stack: Stack, settings: Settings) -> bool:
+    driver = stack.source == "nvidia" and ("driver" not in stack.unpackaged or stack.nvswitch or stack.imex)
+    libraries = stack.packaged_cuda or stack.nccl or (stack.cudnn and "cudnn" not in stack.unpackaged)
+    dcgm = stack.driver and (settings["dcgm_enabled"] or settings["dcgm_exporter"])
+    return bool(driver or libraries or dcgm or stack.nvswitch == "infiniband")
 
 
 def system(node: Node) -> str:

@@ -19,7 +19,7 @@ _RESTLESS = ("gpu.temperature", "gpu.ecc", "gpu.xid", "nvswitch.sxid", "rdma.err
 _FORWARD = (
     *("rdma_stack", "nvidia_driver_packages", "nvidia_driver_nvlsm_packages", "nvidia_driver_build", "cuda_packages"),
     *("cuda_environment", "cudnn_packages", "nccl_packages", "container_toolkit_packages", "upgrade_kernel_packages"),
-    "upgrade_kernel",
+    *("upgrade_kernel", "nvidia_driver_runfile", "nvidia_driver_removal", "dcgm_packages"),
 )
 _BACK = ("upgrade_restore", "upgrade_cleanup")
 _BOTH = ("reboot", "nvidia_driver_activation", "opensm_manager", "container_toolkit_cdi")

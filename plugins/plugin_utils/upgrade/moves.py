@@ -18,7 +18,7 @@ from . import owners
 #: release only lifts the drain and the claim that a killed run has left.
 Direction = Literal["forward", "back", "release", "none", "left_out"]
 
-_TITLES = {"nvlsm": "NVLSM", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "rdma": "RDMA"}
+_TITLES = {"nvlsm": "NVLSM", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "dcgm": "DCGM", "rdma": "RDMA"}
 _VERSIONS = {"driver": "driver", "kernel": "kernel", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL"}
 
 
@@ -94,8 +94,9 @@ def _forward(run: RunState, kinds: Sequence[str], info: Mapping[str, Any]) -> Mo
     moving = {name: item for name, item in info["sets"].items() if item["steps"] and item["members"]}
     reasons = [*(checks.reasons(node) if is_gpu_node and stack.manages_base else ()), *node.reboot_requests]
     kernel = run.variables.get("_upgrade_kernel", {}).get("release", node.running_kernel)
+    runfile = _runfile(run)
     has_work = {
-        "driver": is_gpu_node and bool(moving or reasons),
+        "driver": is_gpu_node and bool(moving or reasons or runfile),
         "ofed": "rdma" in moving or any("OFED" in reason for reason in reasons),
         "kernel": kernel != node.running_kernel,
     }
@@ -107,7 +108,7 @@ def _forward(run: RunState, kinds: Sequence[str], info: Mapping[str, Any]) -> Mo
             return Move("left_out", ["factory DGX OS is left alone", "Set gpufleet_manage_dgx_os: true."])
         return Move("none", ["at the target"])
 
-    driver = _driver(run, moving.get("nvidia_driver"))
+    driver = runfile or _driver(run, moving.get("nvidia_driver"))
     lines = [*driver, *([f"kernel {node.running_kernel} -> {kernel}"] if has_work["kernel"] else ())]
     lines += [_headline(name, item, run) for name, item in moving.items() if name != "nvidia_driver" or not driver]
     lines += (
@@ -132,7 +133,22 @@ def _forward(run: RunState, kinds: Sequence[str], info: Mapping[str, Any]) -> Mo
         found = f"no repository offers {', '.join(info['no_way_back'])} any more, and the node has no copy"
         remedy = "Use a mirror that has them. Or set upgrade_needs_way_back: false, and do without a rollback."
         move.findings.append(finding("upgrade", "fail", "way back", "", found, remedy))
+    has_copy = node.has_runfile_copy or run.plan["files"]["driver"].get("way_back")
+    if runfile and not (has_copy and node.runfile_driver) and not is_open and run.setting("upgrade_needs_way_back"):
+        remedy = "Give its url and sha256 in nvidia_driver_replace_runfile. Or set upgrade_needs_way_back: false."
+        move.findings.append(finding("upgrade", "fail", "way back", "", "there is no copy of the old runfile", remedy))
     return move
+
+
+def _runfile(run: RunState) -> list[str]:
+    """A line, if the driver that goes came from a runfile."""
+    node, wishes, stack = run.node, run.plan["files"]["driver"], run.stack
+    module = node.kernels[node.running_kernel].nvidia_module
+    before = f"{node.library_version} ({module.kernel_modules if module else 'no module'})"
+    after = f"{versions.upstream(stack.driver or '')} ({stack.kernel_modules})"
+    if not node.runfile_evidence or not (wishes.get("replace") or (wishes.get("wanted") and before != after)):
+        return []
+    return [f"driver {before} from a runfile -> {after} from {'packages' if wishes.get('replace') else 'a runfile'}"]
 
 
 def _driver(run: RunState, rehearsed: Mapping[str, Any] | None) -> list[str]:

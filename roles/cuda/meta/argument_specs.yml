@@ -11,6 +11,7 @@ argument_specs:
           - The toolkits, each as V(13.0), as V(13.0.2), or as a mapping with C(version) and C(state). Unset, the preset's.
             An empty list installs none.
           - A toolkit that leaves the list stays installed and held. Only the state V(absent) removes one.
+          - With a C(url) or a path on the node, a C(sha256) and optionally a C(prefix), it comes from that runfile.
       cuda_default_version:
         type: raw
         description: The default toolkit. Unset, the first in the list.

@@ -9,11 +9,21 @@
   when: _gpufleet_plan.sets.cuda is defined
   register: _cuda_packages_outcome
 
+- name: Install the toolkits that come as runfiles
+  gpufleet.cluster.vendor_files:
+    component: cuda
+    trees: "{{ _gpufleet_plan.files.cuda }}"
+    defer: "{{ _gpufleet_plan.files.defer | default(omit, true) }}"
+    access: "{{ _gpufleet_access }}"
+  when: _gpufleet_plan.files.cuda | length > 0
+  register: _cuda_files_outcome
+
 - name: Make one toolkit the default
   gpufleet.cluster.cuda_environment:
     toolkits: "{{ _gpufleet_plan.cuda.toolkits }}"
     module_dir: "{{ _gpufleet_plan.cuda.module_dir | default(omit, true) }}"
   when:
-    - _gpufleet_plan.sets.cuda is defined
-    - not _cuda_packages_outcome.pending
+    - _gpufleet_plan.cuda.is_ours
+    - not _cuda_packages_outcome.pending | default(false)
+    - not _cuda_files_outcome.pending | default(false)
   register: _cuda_environment_outcome

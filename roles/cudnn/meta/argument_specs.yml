@@ -12,3 +12,8 @@ argument_specs:
         type: bool
         default: true
         description: Whether to install the headers too.
+      cudnn_archive:
+        type: raw
+        description:
+          - Take cuDNN from its archive, a mapping with a C(url) or a path on the node, a C(sha256), and optionally a C(prefix)
+            and a C(state). O(cudnn_version) must be its release.

@@ -8,3 +8,12 @@
     lock_timeout: "{{ _gpufleet_plan.settings.gpufleet_dpkg_lock_timeout }}"
   when: _gpufleet_plan.sets.cudnn is defined
   register: _cudnn_packages_outcome
+
+- name: Unpack cuDNN's archive
+  gpufleet.cluster.vendor_files:
+    component: cudnn
+    trees: "{{ _gpufleet_plan.files.cudnn }}"
+    defer: "{{ _gpufleet_plan.files.defer | default(omit, true) }}"
+    access: "{{ _gpufleet_access }}"
+  when: _gpufleet_plan.files.cudnn | length > 0
+  register: _cudnn_files_outcome

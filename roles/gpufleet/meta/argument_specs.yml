@@ -14,7 +14,8 @@ argument_specs:
           - The expected machine, V(dgx_a100), V(dgx_h100), V(dgx_h200), V(dgx_b200), V(dgx_b300), V(gb200), V(dgx_spark) or
             V(rtx5090x8), or a mapping with C(gpu_count) and optionally C(gpu_ids), C(nvswitch) (V(pci) or V(infiniband)),
             C(rails), C(rail_gbps), each GPU's C(gpu_memory_gib), C(nvlinks) and C(pcie_width), and the node's physical
-            C(cpu_cores) and fitted C(memory_gib). What it leaves out is not judged against it.
+            C(cpu_cores) and fitted C(memory_gib), and the floors C(all_reduce_gbytes_per_s) and
+            C(pair_all_reduce_gbytes_per_s). What it leaves out is not judged against it.
           - Unset, the PCI bus is taken at its word.
       gpufleet_ignored_gpus:
         type: raw
@@ -51,3 +52,6 @@ argument_specs:
         type: int
         default: 600
         description: Seconds to wait for another package manager to finish.
+      gpufleet_registry:
+        type: str
+        description: The site's image registry. It takes the place of each image's own, and the rest of the name stays.

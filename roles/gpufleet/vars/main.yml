@@ -17,6 +17,16 @@ _gpufleet_distribution_sources:
   locked: "{{ _gpufleet_plan.locked | default('') }}"
   staged: "{{ _gpufleet_staged | default(false) }}"
 
+# For runfiles, archives and wheels.
+_gpufleet_access:
+  proxy: "{{ repositories_proxy | default(omit, true) }}"
+  login_url: "{{ gpufleet_mirror | default(omit, true) }}"
+  username: "{{ repositories_username | default(omit, true) }}"
+  password: "{{ repositories_password | default(omit, true) }}"
+
+# Whether a summary follows. A role in a user's own play has none, so there a bad finding fails its task.
+_gpufleet_summarised: "{{ _gpufleet_playbook is defined }}"
+
 _gpufleet_offline: "{{ _gpufleet_playbook | default('') == 'audit' }}"
 
 # For check mode: with no reboot left pending, a real run would by now have a driver that it can use.

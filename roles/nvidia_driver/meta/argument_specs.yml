@@ -56,3 +56,14 @@ argument_specs:
       nvidia_driver_nvlsm_version:
         type: raw
         description: The same for NVLSM, on every branch.
+      nvidia_driver_runfile:
+        type: raw
+        description:
+          - Take the driver from its runfile, a mapping with a C(url) or a path on the node, and a C(sha256).
+            O(nvidia_driver_version) must be its release.
+      nvidia_driver_replace_runfile:
+        type: raw
+        default: false
+        description:
+          - Consent for an upgrade to replace a driver that was installed by a runfile. To have a way back from one that was run
+            by hand, give its C(url) and C(sha256) in place of true.

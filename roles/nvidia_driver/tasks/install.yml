@@ -6,6 +6,12 @@
   when: _gpufleet_plan.stack.manages_base
   register: _nvidia_driver_options_outcome
 
+- name: Remove the driver that a runfile has installed
+  gpufleet.cluster.driver_runfile:
+    drained: "{{ _gpufleet_drained | default(false) }}"
+  when: _gpufleet_plan.files.driver.replace | default(false)
+  register: _nvidia_driver_removal_outcome
+
 - name: Install and hold the driver
   gpufleet.cluster.pinned_packages:
     name: nvidia_driver
@@ -26,13 +32,22 @@
   when: _gpufleet_plan.sets.nvlsm is defined
   register: _nvidia_driver_nvlsm_packages_outcome
 
+- name: Run the driver's runfile
+  gpufleet.cluster.driver_runfile:
+    runfile: "{{ _gpufleet_plan.files.driver.wanted }}"
+    drained: "{{ _gpufleet_drained | default(false) }}"
+    access: "{{ _gpufleet_access }}"
+  when: _gpufleet_plan.files.driver.wanted is defined and not _nvidia_driver_packages_outcome.pending
+  register: _nvidia_driver_runfile_outcome
+
 - name: Build the driver for the running and the next kernel
   gpufleet.cluster.driver_build:
-    just_installed: "{{ _nvidia_driver_packages_outcome.steps | length > 0 }}"
+    just_installed: "{{ _nvidia_driver_packages_outcome.steps | length > 0 or _nvidia_driver_runfile_outcome is changed }}"
     ofed: "{{ _rdma_stack_outcome.ofed | default(omit) }}"
     follow_ofed: "{{ _gpufleet_plan.rdma.loads_peermem }}"
   when:
     - _gpufleet_plan.stack.manages_base
     - not _gpufleet_plan.stack.signed_modules
     - not _nvidia_driver_packages_outcome.pending
+    - not _nvidia_driver_runfile_outcome.pending | default(false)
   register: _nvidia_driver_build_outcome

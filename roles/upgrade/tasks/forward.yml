@@ -4,6 +4,8 @@
     sets: "{{ _gpufleet_plan.sets.values() | list }}"
     sources: "{{ _gpufleet_sources }}"
     planned: "{{ _upgrade_plan_outcome.sets }}"
+    runfiles: "{{ _gpufleet_plan.files.driver }}"
+    access: "{{ _gpufleet_access }}"
     needs_way_back: "{{ _upgrade_settings.upgrade_needs_way_back }}"
   register: _upgrade_staged
 
@@ -45,6 +47,7 @@
       staged:
         moved: "{{ _upgrade_staged.moved }}"
         added: "{{ _upgrade_staged.added }}"
+        runfile: "{{ _upgrade_staged.runfile }}"
         moves_kernel: "{{ _gpufleet_plan.sets.kernel is defined }}"
       baseline: "{{ _upgrade_before.baseline }}"
   register: _upgrade_journal

@@ -16,3 +16,13 @@
     - _gpufleet_plan.settings.verify_active or _gpufleet_playbook | default('') in ['upgrade', 'as_is']
     - _gpufleet_playbook | default('verify') != 'audit'
   register: _verify_cuda_outcome
+
+- name: Run the tests that the inventory asks for
+  ansible.builtin.include_tasks:
+    file: tests.yml
+    apply:
+      tags: [verify]
+  when:
+    - _gpufleet_plan.has_tests | default(false)
+    - _verify_cuda_outcome.gpus is defined
+    - _gpufleet_playbook | default('verify') in ['verify', 'site']

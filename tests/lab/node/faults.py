@@ -160,7 +160,7 @@ def runfile_driver() -> None:
     machine.link("/usr/bin/nvidia-uninstall", "nvidia-installer")
     machine.write(
         "/var/lib/nvidia/log",
-        f"550.54.15\nNVIDIA Accelerated Graphics Driver for Linux-x86_64\n1: {library}\n0\n",
+        f"1.0-5505415 (550.54.15)\nNVIDIA Accelerated Graphics Driver for Linux-x86_64\n1: {library}\n0\n",
         0o600,
     )
 

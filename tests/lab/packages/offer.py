@@ -4,7 +4,7 @@ The versions that only `moved_on` brings are invented. So are Ubuntu's revisions
 """
 
 from ..host import ARCH
-from . import container_toolkit, cuda, kernels, nfs, nvidia_driver, perftest, rdma, system, tuning, ubuntu_driver
+from . import container_toolkit, cuda, dcgm, kernels, nfs, nvidia_driver, perftest, rdma, system, tuning, ubuntu_driver
 from .deb import Package
 
 CUDA_ARCH = "x86_64" if ARCH == "amd64" else "sbsa"
@@ -59,6 +59,7 @@ def cuda_repository(distro: str, moved_on: bool, keyring: bytes, url: str) -> li
         nvidia_driver.nvlsm("2025.12.211-1"),
         *nvidia_driver.pinning(drivers, is_ubuntu),
         *containers(moved_on),
+        *dcgm.packages(),
     ]
     for version in drivers:
         packages += nvidia_driver.for_ubuntu(version) if is_ubuntu else nvidia_driver.for_debian(version)

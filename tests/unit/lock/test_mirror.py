@@ -7,9 +7,10 @@ import tempfile
 
 import pytest
 
+from ansible_collections.gpufleet.cluster.plugins.module_utils import download
 from ansible_collections.gpufleet.cluster.plugins.module_utils.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils.files import Changes
-from ansible_collections.gpufleet.cluster.plugins.module_utils.mirror import download, folder
+from ansible_collections.gpufleet.cluster.plugins.module_utils.mirror import folder
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.lock import export
 from tests.unit.apt_sandbox import Deb
 from tests.unit.lock.site import install, lock_of
@@ -95,7 +96,7 @@ def test_a_dropped_package_is_named_and_the_next_run_fetches_only_that(sandbox, 
 def test_a_wrong_file_is_never_kept_and_a_passing_fault_is_retried(sandbox, upstream, make, out):
     lock = lock_of()
     sandbox.server.faults[path_of(upstream, "dkms")] = [b"forged"] * 3 + [503, b"forged"]
-    with pytest.raises(GpufleetError, match="does not have the lock file's checksum"):
+    with pytest.raises(GpufleetError, match="is truncated or altered"):
         make(lock)
     assert list(out.rglob("dkms*")) == []
     assert make(lock)["downloaded"] == 1

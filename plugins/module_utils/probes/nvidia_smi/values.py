@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import Sequence
 from xml.etree.ElementTree import Element
+
+from ...errors import GpufleetError
 
 LOST = "GPU is lost"
 NEEDS_RESET = "GPU requires reset"
@@ -71,3 +74,10 @@ def pci_address(bus_id: str | None) -> str | None:
     """A bus id as sysfs spells it: lower case, with a domain of at least four digits."""
     match = _PCI_ADDRESS.fullmatch((bus_id or "").lower())
     return f"{int(match[1], 16):04x}:{match[2]}" if match else None
+
+
+def pci_addresses(ignored_gpus: Sequence[str]) -> list[str]:
+    """A module's option of that name, as sysfs spells them."""
+    for address in (address for address in ignored_gpus if not pci_address(address)):
+        raise GpufleetError(f"ignored_gpus has {address!r}.", 'Give PCI addresses in quotes, like "0000:43:00.0".')
+    return [str(pci_address(address)) for address in ignored_gpus]

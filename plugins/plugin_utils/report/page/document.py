@@ -14,7 +14,7 @@ from markupsafe import Markup
 from ..model import Report
 from ..printable import printable
 from ..versions import TITLES
-from . import equipment, heat
+from . import all_reduces, equipment, heat
 from .cards import cards, passed
 from .grid import grid
 from .hosts import hosts
@@ -84,6 +84,7 @@ def render(report: Report) -> str:
             serials=[equipment.serials(node) for node in nodes],
             rails=heat.rails(report),
             copies=heat.copies(report),
+            all_reduces=all_reduces.rows(report),
             unreachable=hosts(node["name"] for node in nodes if node["standing"] == "unreachable"),
             left_out=hosts(report["left_out"]),
         )

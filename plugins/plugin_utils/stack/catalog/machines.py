@@ -7,11 +7,19 @@ A figure is the least that the machine is sold with, and is left out where no so
 - DGX A100: the launch configuration, as hardwaretimes.com and geektopia.es report it.
 - NVLinks: `nvidia-smi nvlink -s` on an A100, an H200 and a B300, and MLPerf's system descriptions.
 - PCIe lanes, and the GB200's memory: `nvidia-smi -q -x` on such GPUs, from NVIDIA/k8s-test-infra.
+- All-reduce: the floors of oracle-quickstart/oci-hpc's health checks for the same boards.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 from ....module_utils.hardware import Hardware
+
+
+def _all_reduce(alone: int, in_a_pair: int | None = None) -> dict[str, Any]:
+    return {"all_reduce_gbytes_per_s": alone, "pair_all_reduce_gbytes_per_s": in_a_pair or alone}
+
 
 HARDWARE = {
     "dgx_a100": Hardware(
@@ -25,11 +33,24 @@ HARDWARE = {
         pcie_width=16,
         cpu_cores=128,
         memory_gib=1024,
+        **_all_reduce(185),
     ),
     "dgx_h100": Hardware(
-        8, ("10de:2330",), "pci", 8, 400, gpu_memory_gib=80, nvlinks=18, pcie_width=16, cpu_cores=112, memory_gib=2048
+        8,
+        ("10de:2330",),
+        "pci",
+        8,
+        400,
+        gpu_memory_gib=80,
+        nvlinks=18,
+        pcie_width=16,
+        cpu_cores=112,
+        memory_gib=2048,
+        **_all_reduce(440),
     ),
-    "dgx_h200": Hardware(8, ("10de:2335",), "pci", 8, 400, gpu_memory_gib=141, nvlinks=18, pcie_width=16),
+    "dgx_h200": Hardware(
+        8, ("10de:2335",), "pci", 8, 400, gpu_memory_gib=141, nvlinks=18, pcie_width=16, **_all_reduce(440)
+    ),
     "dgx_b200": Hardware(
         8,
         ("10de:2901",),
@@ -41,8 +62,9 @@ HARDWARE = {
         pcie_width=16,
         cpu_cores=112,
         memory_gib=2048,
+        **_all_reduce(440),
     ),
-    "dgx_b300": Hardware(8, ("10de:3182",), "infiniband", nvlinks=18),
+    "dgx_b300": Hardware(8, ("10de:3182",), "infiniband", nvlinks=18, **_all_reduce(800, 700)),
     "gb200": Hardware(4, ("10de:2941",), None, 4, 400, gpu_memory_gib=185),
     # Each 200 Gb/s socket is two devices that carry half of it: NVIDIA/dgx-spark-playbooks.
     "dgx_spark": Hardware(1, ("10de:2e12",), rail_gbps=100),

@@ -147,6 +147,13 @@ CONTAINER_TOOLKIT = (
 )
 DOCKER = "docker.io"
 
+#: From cmake/packaging.cmake of NVIDIA/DCGM. The rest, which 4.7 splits further, follows from exact dependencies.
+DCGM = ("datacenter-gpu-manager-4-core", "datacenter-gpu-manager-4-cuda{cuda}")
+DCGM_PROPRIETARY = ("datacenter-gpu-manager-4-proprietary", "datacenter-gpu-manager-4-proprietary-cuda{cuda}")
+DCGM_EXPORTER = "datacenter-gpu-manager-exporter"
+#: What NVIDIA's installer needs to build the modules, and what rebuilds them for a new kernel.
+RUNFILE_TOOLS = ("build-essential", "dkms")
+
 #: Built from rdma-core's source, and named alike in every stack.
 RDMA_CORE = ("rdma-core", "libibverbs1", "ibverbs-providers", "ibverbs-utils", "infiniband-diags")
 #: From Ubuntu 24.04 and Debian 13 on, the distribution's name for one of these ends in t64. OFED's does not.
@@ -186,6 +193,8 @@ DRIVER_COMPANIONS = (r"nvidia-(modprobe|persistenced|settings|xconfig)|libxnvctr
 SIGNED_MODULE_FAMILY = (r"linux-(modules|objects)-nvidia-[0-9]{3}.*",)
 CUDNN_FAMILY = (r"libcudnn[0-9]+(-.+)?|cudnn[0-9]*(-.+)?",)
 NCCL_FAMILY = (r"libnccl(2|-dev)",)
+#: With DCGM 3, which conflicts with 4.
+DCGM_FAMILY = (r"datacenter-gpu-manager(-4(-.+)?)?|dcgmi|libdcgm|nv-hostengine",)
 #: An update of one of these restarts its daemon, or stops another.
 RUNTIME_FAMILY = (r"(slurm|libslurm|munge|docker|containerd|moby|runc|cri-o|kubelet|opensm)[a-z0-9]*([-.].+)?",)
 TOOLKIT_FAMILY = (r"cuda-.+|(lib)?nvidia-container.*|nvlsm",)

@@ -15,11 +15,13 @@ class Preset:
     container_toolkit: str = "1.20.1"
     source: str = "nvidia"
     kernel_modules: str = "auto"
+    #: Installed only on request.
+    dcgm: str = "4.5.3"
 
 
 PRESETS = {
     "580-lts": Preset("580.178.04", ("13.0.2",), "9.14.0.64", "2.28.3-1+cuda13.0"),
-    "620-lts": Preset("620.70.06", ("13.5.0",), "9.28.1.4", "2.32.6-1+cuda13.5"),
+    "620-lts": Preset("620.70.06", ("13.5.0",), "9.28.1.4", "2.32.6-1+cuda13.5", dcgm="4.7.1"),
     "volta": Preset("580.178.04", ("12.9.1",), "9.10.2.21", "2.27.3-1+cuda12.9", kernel_modules="proprietary"),
     # Debian's drivers are older than the toolkits in NVIDIA's repositories for it; containers bring their own CUDA.
     "debian": Preset(None, source="debian"),

@@ -100,3 +100,19 @@ CONTAINER_TOOLKIT_FLOOR = "1.17.8"
 FABRIC_MANAGER_DIRECT = "2.0.0.rel106"
 IMEX_DIRECT = "2.0.0.rel49"
 NVLSM = "2025.10.14"
+
+
+#: The exporter that was released for each DCGM. Sources: the tags and the image names of NVIDIA/dcgm-exporter.
+DCGM_EXPORTERS = {
+    "4.4.1": "4.6.0",
+    "4.4.2": "4.7.1",
+    "4.5.1": "4.8.0",
+    "4.5.2": "4.8.1",
+    "4.5.3": "4.8.2",
+    "4.6.0": "4.8.3",
+    "4.7.0": "4.9.0",
+    "4.7.1": "4.9.0",
+}
+
+#: Source: the releases of NVIDIA/k8s-device-plugin. Before this one it crashes on a GPU that has no memory of its own.
+DEVICE_PLUGIN_FOR_GB10 = "0.17.4"

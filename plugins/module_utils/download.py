@@ -1,13 +1,16 @@
-"""Fetches one package file. Its checksum, which came from a signed list, is the only thing that is trusted."""
+"""Fetches one file. Its checksum, from a signed list or from the inventory, is the only thing that is trusted."""
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from dataclasses import dataclass, field
 from http.client import HTTPException
+from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import unquote, urlsplit
 from urllib.request import (
     HTTPBasicAuthHandler,
     HTTPPasswordMgrWithPriorAuth,
@@ -17,11 +20,18 @@ from urllib.request import (
     build_opener,
 )
 
-from ..errors import GpufleetError
-from ..files import sha256
+from .errors import GpufleetError
+from .files import sha256
 
 _TIMEOUT_S = 60
 RETRY_PAUSES_S = (1, 3, 8)
+
+_SECRET = {"type": "str", "no_log": True}
+ACCESS_OPTIONS: dict[str, Any] = {
+    "login_url": {"type": "str"},
+    **dict.fromkeys(("proxy", "username", "password"), _SECRET),
+}
+ACCESS_OPTION: dict[str, Any] = {"type": "dict", "default": {}, "options": ACCESS_OPTIONS}
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,12 @@ class Access:
         return build_opener(ProxyHandler(proxies), HTTPBasicAuthHandler(logins))
 
 
+def place(url: str, checksum: str) -> str:
+    """Where a mirror of ours keeps the file. It keeps its name, which pip and conda read."""
+    name = re.sub(r"[^A-Za-z0-9+._~-]", "_", unquote(urlsplit(url).path).rpartition("/")[2]).lstrip("+._~-")
+    return f"files/{checksum[:16]}/{name or 'file'}"
+
+
 def fetch(url: str, path: str, checksum: str, access: Access) -> None:
     """`path` appears only with the right content. What an earlier attempt left of it is continued."""
     partial = f"{path}.partial"
@@ -55,11 +71,13 @@ def fetch(url: str, path: str, checksum: str, access: Access) -> None:
         except (OSError, HTTPException) as error:
             problem = f"{url} could not be read: {getattr(error, 'reason', error)}"
         else:
-            if sha256(partial) == checksum:
+            found = sha256(partial)
+            if found == checksum:
                 os.replace(partial, path)
                 return
-            problem = f"{url} does not have the lock file's checksum" if is_whole else f"{url} broke off"
+            problem = f"{url} broke off"
             if is_whole:
+                problem = f"{url} is truncated or altered: its SHA-256 is {found}, not {checksum}"
                 os.unlink(partial)
     raise GpufleetError(problem)
 

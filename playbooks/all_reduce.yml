@@ -1,0 +1,56 @@
+---
+# verify.yml, and then an all-reduce across like nodes. It changes nothing, and leaves out nodes that are not idle.
+- name: Look at the inventory
+  ansible.builtin.import_playbook: plays/hosts.yml
+  vars:
+    _gpufleet_groups: [gpu_nodes]
+
+- name: Verify, and run an all-reduce
+  hosts: gpu_nodes
+  become: true
+  gather_facts: false
+  strategy: linear
+  # A node that is down or breaks stays in the play, so that there is a report even if all do. The summary fails it.
+  ignore_unreachable: true
+  ignore_errors: true
+  timeout: "{{ verify_task_timeout | default(900) }}"
+  vars:
+    _gpufleet_planned: true
+    _gpufleet_refuse: false
+    _gpufleet_playbook: verify
+  tasks:
+    - name: Make the plan
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.gpufleet
+      tags: [always]
+
+    - name: Fail a node that has no test
+      ansible.builtin.fail:
+        msg: There is nothing to run. Set nccl_test_executable, or list a PyTorch environment in frameworks_environments.
+      when: _gpufleet_plan.settings is defined and _gpufleet_plan.nccl_test | length == 0 and _gpufleet_plan.frameworks.all_reduce | default(none) is none
+      register: _verify_tests_outcome
+      tags: [always]
+
+    - name: Verify
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.verify
+        tasks_from: check
+      tags: [always]
+
+    - name: With nccl-tests
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.nccl_test
+        tasks_from: all_reduce
+      tags: [nccl_test]
+
+    - name: With torchrun
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.frameworks
+        tasks_from: all_reduce
+      tags: [frameworks]
+
+    - name: Summarise
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.verify
+        tasks_from: summary
+      tags: [always]

@@ -1,0 +1,41 @@
+"""Our marked block in a file that the site edits too."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Sequence
+
+from .errors import GpufleetError
+from .files import Changes, read_text, refuse_masked, write_text
+
+_BEGIN, _END = "# BEGIN gpufleet.cluster", "# END gpufleet.cluster"
+_BLOCK = re.compile(
+    rf"^{re.escape(_BEGIN)}\r?\n(?:(?!{re.escape(_BEGIN)}).*\n)*?{re.escape(_END)}\r?$\n?", re.MULTILINE
+)
+
+
+def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> bool:
+    """With no lines the block goes. The diff has only the block, since the rest may hold a password."""
+    refuse_masked(path)
+    before = read_text(path) or ""
+    theirs, old = _BLOCK.sub("", before), "".join(_BLOCK.findall(before))
+    if _BEGIN in theirs or _END in theirs:
+        raise GpufleetError(
+            f"{path} has only one of the lines {_BEGIN!r} and {_END!r}.", "Remove it, or add the other."
+        )
+    block = "".join(f"{line}\n" for line in (_BEGIN, *lines, _END)) if lines else ""
+    if block and theirs and not at_top:
+        theirs += "" if theirs.endswith("\n") else "\n"
+        # A last line that ends in a backslash would swallow our first.
+        theirs += "\n" * theirs.rstrip("\r\n").endswith("\\") * (not theirs.endswith("\n\n"))
+    after = block + theirs if at_top else theirs + block
+    if after == before:
+        return False
+    changes.note(path, old if old != block else "(behind lines of the site's that override it)", block)
+    if not changes.check_mode:
+        found = os.stat(path) if os.path.exists(path) else None
+        write_text(path, after, found.st_mode & 0o7777 if found else 0o644)
+        if found:
+            os.chown(path, found.st_uid, found.st_gid)
+    return True

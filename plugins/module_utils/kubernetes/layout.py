@@ -1,0 +1,21 @@
+"""A node's GPUs and MIG instances, as the device plugin will find them."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from ..cuda_check.listing import parse_instances
+from ..probes.nvidia_smi.query import query
+from ..probes.nvidia_smi.values import pci_addresses
+from ..runner import run
+
+_TIMEOUT_S = 60
+
+
+def read(ignored_gpus: Sequence[str]) -> tuple[list[list[str] | None], str | None]:
+    info, ignored = query(timeout_s=_TIMEOUT_S), pci_addresses(ignored_gpus)
+    gpus = [gpu for gpu in info["gpus"] if not gpu["lost"] and gpu["pci_address"] not in ignored]
+    has_mig = any(gpu["mig_enabled"] for gpu in gpus)
+    instances = parse_instances(run(["nvidia-smi", "-L"], _TIMEOUT_S).stdout) if has_mig else {}
+    layout = [list(instances.get(gpu["uuid"] or "", {}).values()) if gpu["mig_enabled"] else None for gpu in gpus]
+    return layout, None if info["status"] == "ok" else info["message"] or info["status"]

@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read what a node should offer to Kubernetes."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: device_plugin_info
+short_description: Read what a node should offer to Kubernetes
+version_added: 0.1.0
+author: The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes.info
+description:
+  - It is the inside of the role C(k8s_device_plugin).
+options:
+  ignored_gpus: {description: PCI addresses of GPUs that are not counted., type: list, elements: str, default: []}
+"""
+
+EXAMPLES = r"""
+- name: Read what a node should offer to Kubernetes
+  gpufleet.cluster.device_plugin_info:
+"""
+
+RETURN = r"""
+hostname:
+  description: The name that the kubelet gives the node by default.
+  returned: success
+  type: str
+gpus:
+  description: For each GPU that works, the profiles of its MIG instances, or null where MIG is off.
+  returned: success
+  type: list
+problem:
+  description: Why nvidia-smi could not say, or null.
+  returned: success
+  type: str
+"""
+
+import socket
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.files import Changes
+from ..module_utils.kubernetes import layout
+from ..module_utils.module import converge
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {"ignored_gpus": {"type": "list", "elements": "str", "default": []}}, supports_check_mode=True
+    )
+
+    def work(_changes: Changes) -> dict[str, Any]:
+        gpus, problem = layout.read(module.params["ignored_gpus"])
+        return {"hostname": socket.gethostname().lower(), "gpus": gpus, "problem": problem}
+
+    converge(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+#!/usr/bin/python
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""See that PyTorch or TensorFlow computes on each idle GPU."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: framework_check
+short_description: See that PyTorch or TensorFlow computes on each idle GPU
+version_added: 0.1.0
+author: The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.active
+  - gpufleet.cluster.summarised
+description:
+  - Starts each environment's Python, reports its versions and GPUs, and verifies a matrix product on every GPU.
+  - It fails if the framework sees fewer GPUs than C(nvidia-smi) does. A node whose GPUs are in use is skipped.
+options:
+  environments:
+    description: What to check.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      name: {description: Its name in the finding., type: str, required: true}
+      python: {description: Its interpreter., type: path, required: true}
+      framework: {description: What it has., type: str, choices: [pytorch, tensorflow], default: pytorch}
+      cpu: {description: Whether it is a build for the CPU and is checked there., type: bool, default: false}
+  timeout:
+    description: Seconds for each environment.
+    type: float
+    default: 300
+"""
+
+EXAMPLES = r"""
+- name: See that PyTorch or TensorFlow computes on each idle GPU
+  gpufleet.cluster.framework_check:
+    environments:
+      - name: train
+        python: /opt/gpufleet/envs/train/bin/python
+"""
+
+RETURN = r"""
+environments:
+  description: For each that ran, its C(versions) and its C(devices).
+  returned: success
+  type: dict
+findings:
+  description: Findings, each with C(check), C(status), C(subject), C(expected), C(found) and C(remedy).
+  returned: success
+  type: list
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.cuda_check import idle
+from ..module_utils.files import Changes
+from ..module_utils.frameworks import check
+from ..module_utils.module import SUMMARISED, finish
+
+_ENVIRONMENT = {
+    "name": {"type": "str", "required": True},
+    "python": {"type": "path", "required": True},
+    "framework": {"type": "str", "choices": ["pytorch", "tensorflow"], "default": "pytorch"},
+    "cpu": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    options = {
+        "environments": {"type": "list", "elements": "dict", "required": True, "options": _ENVIRONMENT},
+        "timeout": {"type": "float", "default": 300},
+    }
+    module = AnsibleModule({**options, **idle.OPTIONS, **SUMMARISED}, supports_check_mode=True)
+
+    def work(changes: Changes) -> dict[str, Any]:
+        answers = {}
+        for item in module.params["environments"]:
+            access = (
+                None if item["cpu"] and not module.check_mode else idle.ask(module.params, module.check_mode, False)
+            )
+            found, answer = check.check(
+                item["name"], item["python"], item["framework"], access, module.params["timeout"]
+            )
+            changes.findings.append(found)
+            answers.update({item["name"]: answer} if answer else {})
+        return {"environments": answers}
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

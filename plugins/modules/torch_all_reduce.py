@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Take this node's part in an all-reduce under torchrun."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: torch_all_reduce
+short_description: Take this node's part in an all-reduce under torchrun
+version_added: 0.1.0
+author: The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.summarised
+description:
+  - Checks every element of the sum, and reports bus bandwidth after a warm-up, as bytes / seconds * 2(n-1)/n.
+  - It must run on all nodes at once, and does not ask whether they are idle. The role C(frameworks) sees to both.
+options:
+  python: {description: An interpreter that has PyTorch., type: path, required: true}
+  backend: {description: V(gloo) runs on the CPU., type: str, choices: [nccl, gloo], default: nccl}
+  nodes: {description: How many take part., type: int, default: 1}
+  node_rank: {description: This node's place among them., type: int, default: 0}
+  ranks_per_node: {description: One for each GPU., type: int, default: 1}
+  master_address: {description: That of the first node., type: str, default: 127.0.0.1}
+  master_port: {description: A free TCP port there., type: int, default: 29500}
+  size_mib: {description: The size of the tensor., type: int, default: 256}
+  timeout: {description: Seconds for the whole test., type: float, default: 600}
+  title: {description: The nodes as the finding names them., type: str, default: this node}
+  environment: {description: Variables for the ranks., type: dict, default: {}}
+"""
+
+EXAMPLES = r"""
+- name: Take this node's part in an all-reduce under torchrun
+  gpufleet.cluster.torch_all_reduce:
+    python: /opt/gpufleet/envs/train/bin/python
+    ranks_per_node: 8
+"""
+
+RETURN = r"""
+figure:
+  description: For the report. Null if nothing was measured.
+  returned: success
+  type: dict
+findings:
+  description: Findings, each with C(check), C(status), C(subject), C(expected), C(found) and C(remedy).
+  returned: success
+  type: list
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.files import Changes
+from ..module_utils.frameworks import check
+from ..module_utils.module import SUMMARISED, finish
+
+
+def main() -> None:
+    numbers = {"nodes": 1, "node_rank": 0, "ranks_per_node": 1, "master_port": 29500, "size_mib": 256}
+    options = {
+        "python": {"type": "path", "required": True},
+        "backend": {"type": "str", "choices": ["nccl", "gloo"], "default": "nccl"},
+        **{name: {"type": "int", "default": default} for name, default in numbers.items()},
+        "master_address": {"type": "str", "default": "127.0.0.1"},
+        "timeout": {"type": "float", "default": 600},
+        "title": {"type": "str", "default": "this node"},
+        "environment": {"type": "dict", "default": {}},
+    }
+    module = AnsibleModule({**options, **SUMMARISED})
+
+    def work(changes: Changes) -> dict[str, Any]:
+        found, figure = check.all_reduce(check.Job(**{name: module.params[name] for name in options}))
+        changes.findings.append(found)
+        return {"figure": figure}
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+---
+argument_specs:
+  main:
+    short_description: Install and hold DCGM 4 and its exporter
+    description:
+      - Off unless asked for. It takes the place of DCGM 3, and gets the tests for the driver's CUDA major.
+    options:
+      dcgm_enabled:
+        type: bool
+        default: false
+        description: Whether to install DCGM and keep its host engine running.
+      dcgm_version:
+        type: raw
+        description: A release (V(4.5.3)). Unset, the preset's.
+      dcgm_exporter:
+        type: bool
+        default: false
+        description: Whether to install and run the Prometheus exporter too. It implies O(dcgm_enabled).
+      dcgm_exporter_version:
+        type: raw
+        description: Its release. Unset, the one that was made for that DCGM.
+      dcgm_exporter_listen:
+        type: str
+        default: ":9400"
+        description: Where it listens. It asks for no login.
+      dcgm_diag_level:
+        type: int
+        choices: [0, 1, 2, 3, 4]
+        default: 0
+        description:
+          - The level of C(dcgmi diag) among the active checks, or 0 for none. From 2 on, a node that a scheduler knows must be
+            drained.

@@ -1,0 +1,9 @@
+---
+galaxy_info:
+  author: The gpufleet.cluster maintainers
+  description: Install and hold DCGM 4 and its exporter
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.18"
+dependencies:
+  - role: gpufleet.cluster.repositories
+    when: not _gpufleet_planned | default(false)

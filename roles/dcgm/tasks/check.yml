@@ -1,0 +1,10 @@
+---
+- name: Run DCGM's diagnostic, if the node is idle
+  gpufleet.cluster.dcgm_diag:
+    level: "{{ _gpufleet_plan.settings.dcgm_diag_level }}"
+    ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+    summarised: "{{ _gpufleet_summarised }}"
+  # It has a deadline of its own, which from level 2 on is longer than verify.yml's.
+  timeout: 0
+  when: _gpufleet_plan.settings.dcgm_diag_level > 0
+  register: _dcgm_diag_outcome

@@ -1,0 +1,20 @@
+---
+- name: Install and hold DCGM
+  gpufleet.cluster.pinned_packages:
+    name: dcgm
+    packages: "{{ _gpufleet_plan.sets.dcgm.packages }}"
+    rules: "{{ _gpufleet_plan.sets.dcgm.rules }}"
+    sources: "{{ _gpufleet_sources }}"
+    lock_timeout: "{{ _gpufleet_plan.settings.gpufleet_dpkg_lock_timeout }}"
+  when: _gpufleet_plan.sets.dcgm is defined
+  register: _dcgm_packages_outcome
+
+- name: Run the host engine and the exporter
+  gpufleet.cluster.dcgm_services:
+    exporter_listen: "{{ _gpufleet_plan.dcgm.listen | default(omit, true) }}"
+    foreseen: "{{ _gpufleet_driver_foreseen }}"
+  when:
+    - _gpufleet_plan.sets.dcgm is defined
+    - not _dcgm_packages_outcome.pending
+    - _gpufleet_plan.node.gpus | length > 0
+  register: _dcgm_services_outcome

@@ -1,0 +1,46 @@
+---
+argument_specs:
+  main:
+    short_description: Keep named Python environments with a pinned PyTorch or TensorFlow
+    description:
+      - Off unless asked for. It chooses the CUDA build for the driver and the GPUs, and refuses one that cannot run.
+    options:
+      frameworks_environments:
+        type: raw
+        default: {}
+        description:
+          - For each name a mapping with C(pytorch) or C(tensorflow), a whole release, and optionally C(cuda) (V(auto), V(cpu) or
+            a build such as V(cu128)), C(rapids), C(horovod), pinned C(packages), C(build_environment), C(manager) (V(venv) or
+            V(conda)), C(python) and C(state).
+      frameworks_prefix:
+        type: str
+        default: /opt/gpufleet/envs
+        description: Their folder, on each node's own disk.
+      frameworks_index_url:
+        type: str
+        description: The package index. Unset, that of the node's C(pip.conf), or pip's own.
+      frameworks_torch_index_url:
+        type: str
+        description: The base of PyTorch's own indexes, below which lie C(cu128) and C(cpu). Unset, PyTorch's.
+      frameworks_conda:
+        type: str
+        description: The node's conda, mamba or micromamba. Unset, the first that is found.
+      frameworks_conda_channel:
+        type: str
+        default: conda-forge
+        description: The channel that a conda environment's Python comes from.
+      frameworks_all_reduce_environment:
+        type: str
+        description: The environment for C(all_reduce.yml). Unset, the first with PyTorch.
+      frameworks_all_reduce_mib:
+        type: int
+        default: 256
+        description: The size of its tensor.
+      frameworks_all_reduce_port:
+        type: int
+        default: 29500
+        description: A free TCP port on the first node.
+      frameworks_timeout:
+        type: int
+        default: 600
+        description: Seconds for each environment's check, and for the all-reduce.

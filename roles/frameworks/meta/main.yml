@@ -1,0 +1,9 @@
+---
+galaxy_info:
+  author: The gpufleet.cluster maintainers
+  description: Keep named Python environments with a pinned PyTorch or TensorFlow
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.18"
+dependencies:
+  - role: gpufleet.cluster.repositories
+    when: not _gpufleet_planned | default(false)

@@ -1,0 +1,12 @@
+---
+- name: Verify a matrix product in each environment, if the node is idle
+  gpufleet.cluster.framework_check:
+    environments: "{{ _gpufleet_plan.frameworks.checks | selectattr('name', 'in', _frameworks_built) | list }}"
+    timeout: "{{ _gpufleet_plan.settings.frameworks_timeout }}"
+    ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+    summarised: "{{ _gpufleet_summarised }}"
+  vars:
+    _frameworks_built: "{{ _frameworks_environments_outcome.interpreters | default(_gpufleet_plan.settings.frameworks_environments) }}"
+  timeout: 0
+  when: _gpufleet_plan.frameworks.checks is defined
+  register: _frameworks_check_outcome

@@ -1,0 +1,24 @@
+---
+- name: Count the GPUs that the node should offer
+  gpufleet.cluster.device_plugin_info:
+    ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+  register: _k8s_device_plugin_node_outcome
+
+- name: Apply the plugin, and wait for each node's offer  # noqa: run-once[task]
+  gpufleet.cluster.device_plugin:
+    namespace: "{{ _gpufleet_plan.settings.k8s_device_plugin_namespace }}"
+    kubeconfig: "{{ _gpufleet_plan.k8s_device_plugin.kubeconfig | default(omit, true) }}"
+    timeout: "{{ _gpufleet_plan.settings.k8s_device_plugin_timeout }}"
+    summarised: "{{ _gpufleet_summarised }}"
+  delegate_to: "{{ _gpufleet_plan.k8s_device_plugin.host or groups.kube_control_plane | default([inventory_hostname], true) | first }}"
+  run_once: true
+  # A failure here would end the play for every host, and leave no summary.
+  ignore_errors: "{{ _gpufleet_summarised }}"
+  ignore_unreachable: "{{ _gpufleet_summarised }}"
+  register: _k8s_device_plugin_result
+
+- name: Give each node its part of the result
+  ansible.builtin.set_fact:
+    _k8s_device_plugin_outcome: "{{ _k8s_device_plugin_result.by_host[inventory_hostname] | default(_k8s_device_plugin_failure) }}"
+  vars:
+    _k8s_device_plugin_failure: {failed: true, msg: "{{ _k8s_device_plugin_result.msg | default('') }}"}

@@ -1,0 +1,39 @@
+---
+- name: See which nodes are idle, and how each is reached
+  gpufleet.cluster.all_reduce_info:
+    check: nccl.all_reduce
+    ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+    rails: "{{ _gpufleet_plan.settings.fabric_rails }}"
+    rail_count: "{{ _gpufleet_plan.settings.gpufleet_hardware.rails | default(omit, true) }}"
+    address: "{{ _gpufleet_plan.settings.fabric_address | default(omit, true) }}"
+  when: _gpufleet_plan.nccl_test.min_mib is defined
+  register: _nccl_test_survey_outcome
+
+- name: Form teams of like nodes  # noqa: run-once[task]
+  gpufleet.cluster.all_reduce_teams:
+    role: nccl_test
+  run_once: true
+  register: _nccl_test_teams
+
+- name: Run an all-reduce across each team
+  gpufleet.cluster.nccl_test:
+    executable: "{{ _gpufleet_plan.settings.nccl_test_executable }}"
+    max_mib: "{{ _gpufleet_plan.settings.nccl_test_max_mib }}"
+    min_mib: "{{ _gpufleet_plan.nccl_test.min_mib }}"
+    timeout: "{{ _gpufleet_plan.settings.nccl_test_timeout }}"
+    mpirun: "{{ _gpufleet_plan.settings.nccl_test_mpirun }}"
+    hosts: "{{ _nccl_test_part.hosts }}"
+    gpus: "{{ _nccl_test_part.gpus }}"
+    title: "{{ _nccl_test_part.title }}"
+    min_gbytes_per_s: "{{ _nccl_test_part.floor | default(omit, true) }}"
+    summarised: "{{ _gpufleet_summarised }}"
+  become: true
+  become_user: "{{ _gpufleet_plan.settings.nccl_test_user | default('root') }}"
+  timeout: 0
+  when: _nccl_test_part.hosts is defined
+  register: _nccl_test_led
+
+- name: Give each node its team's result
+  ansible.builtin.set_fact:
+    _nccl_test_team_outcome: "{{ hostvars[_nccl_test_part.leader]._nccl_test_led }}"
+  when: _nccl_test_part.leader is defined

@@ -1,0 +1,6 @@
+---
+- name: Test each node
+  ansible.builtin.import_tasks: check.yml
+
+- name: Test the teams
+  ansible.builtin.import_tasks: all_reduce.yml

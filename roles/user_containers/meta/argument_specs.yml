@@ -1,0 +1,18 @@
+---
+argument_specs:
+  main:
+    short_description: Pull pinned images ahead, and install a launcher for users
+    description:
+      - Off unless asked for. C(gpu-run) starts a GPU container as the calling user, so that NFS permissions hold.
+    options:
+      user_containers_images:
+        type: raw
+        default: []
+        description: Full names, each with a registry, and with a digest or a tag other than C(latest).
+      user_containers_runtime:
+        type: str
+        choices: [docker, podman]
+        description: What pulls them. Unset, Docker or else Podman.
+      user_containers_launcher:
+        type: bool
+        description: True installs C(/usr/local/bin/gpu-run), and false removes it. It grants nobody access to Docker.

@@ -1,0 +1,9 @@
+---
+galaxy_info:
+  author: The gpufleet.cluster maintainers
+  description: Pull pinned images ahead, and install a launcher for users
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.18"
+dependencies:
+  - role: gpufleet.cluster.gpufleet
+    when: not _gpufleet_planned | default(false)

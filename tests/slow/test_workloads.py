@@ -1,0 +1,130 @@
+"""What users meet, with the real PyTorch and a real kube-apiserver, and stand-ins for DCGM and nccl-tests."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from tests.lab import mirror, schedulers, wheels
+
+NODES = ("dgx01", "dgx02")
+ROLES = "--tags=dcgm,frameworks,user_containers,spark_gpu,k8s_device_plugin"
+TORCH = "2.13.0"
+WISHES = {
+    "dcgm_exporter": True,
+    "dcgm_diag_level": 1,
+    "frameworks_environments": {"train": {"pytorch": TORCH, "cuda": "cpu"}},
+    "frameworks_index_url": f"{mirror.URL}/simple",
+    "frameworks_torch_index_url": f"{mirror.URL}/whl",
+    "frameworks_all_reduce_mib": 8,
+    "user_containers_launcher": True,
+    "spark_gpu_home": "/opt/spark",
+    "k8s_device_plugin_state": "present",
+    "k8s_device_plugin_image": f"registry.example/nvidia/k8s-device-plugin@sha256:{'0' * 64}",
+    "k8s_device_plugin_timeout": 2,
+    "nccl_settings": {"NCCL_IB_HCA": "auto", "NCCL_SOCKET_IFNAME": "auto"},
+    "nccl_test_executable": "/opt/all_reduce_perf",
+    "nccl_test_mpirun": "/opt/mpirun --tag 'a b'",
+}
+#: Its figures are made up. As mpirun, it stands for all 16 ranks.
+PERF = """#!/bin/sh
+echo "$NCCL_IB_HCA $NCCL_SOCKET_IFNAME $*" > $0.call
+echo '#   size count type redop root time algbw busbw #wrong time algbw busbw #wrong'
+echo "1073741824 268435456 float sum -1 4000.1 268.4 469.7 $(cat $0.wrong 2>/dev/null || echo 0) 4000.1 268.4 469.7 0"
+echo '# Out of bounds values : 0 OK'
+"""
+
+
+def offers(lab, node, count):
+    status = {"status": {"capacity": {"nvidia.com/gpu": "8"}, "allocatable": {"nvidia.com/gpu": str(count)}}}
+    schedulers.kubectl(lab, "patch", "node", node, "--subresource=status", "--type=merge", "-p", json.dumps(status))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster(lab, site):
+    lab.up()
+    files = sorted(wheels.download(f"torch=={TORCH}+cpu", "pip==25.3", "wheel").iterdir())
+    for path in files:
+        lab.override(f"wheels/{path.name}", path.read_bytes())
+    for project, page in wheels.pages(files, f"{mirror.URL}/wheels").items():
+        lab.override(f"{'whl/cpu' if project == 'torch' else 'simple'}/{project}/index.html", page.encode())
+    for node in NODES:
+        lab.sh(node, "mkdir -p /opt/spark/conf")
+        for name in ("all_reduce_perf", "mpirun"):
+            lab.exec(node, "install", "/dev/stdin", f"/opt/{name}", stdin=PERF)
+    schedulers.start_kubernetes(lab)
+    for node in NODES:
+        offers(lab, node, 8)
+    yield
+    site.lock_file.unlink(missing_ok=True)
+
+
+def test_bare_nodes_are_locked_and_check_mode_lists_the_work_without_doing_any(lab, site):
+    before = site.files("dgx02")
+    site.run(playbook="playbooks/lock.yml", **WISHES)
+    [target] = yaml.safe_load(site.lock_file.read_text())["targets"].values()
+    assert {"torch", "sympy", "pip"} <= {item["name"] for item in target["environments"][0]["files"]}
+    assert target["sets"]["dcgm"][0]["packages"]["datacenter-gpu-manager-4-proprietary"]["version"] == "1:4.5.3-1"
+    assert "python3-pip-whl" in target["dependencies"]
+    output = site.run("--check", **WISHES).output
+    assert "dcgm, frameworks, user_containers, spark_gpu, k8s_device_plugin" in output
+    assert site.files("dgx02") == before
+    assert not schedulers.kubectl(lab, "get", "daemonsets", "-A", "-oname")
+
+
+def test_site_brings_it_all_and_a_second_run_changes_and_fetches_nothing(lab, site):
+    assert "2 nodes: 2 ok" in site.run(**WISHES).output
+    passed = {item["check"] for item in site.report()["dgx02"]["findings"] if item["status"] == "pass"}
+    assert {"dcgm.diag", "frameworks.check", "nccl.all_reduce", "kubernetes.gpus"} <= passed
+    assert set(site.packages("dgx02", "datacenter")) <= site.held("dgx02")
+    assert '"DCGM_REMOTE_HOSTENGINE_INFO": "localhost:5555"' in lab.sh("dgx02", "cat /run/lab/dcgm-exporter.json")
+    assert "NCCL_SOCKET_IFNAME==eth0" in lab.sh("dgx02", "cat /etc/nccl.conf")
+    assert json.loads(lab.sh("dgx02", "/opt/spark/conf/gpufleet-gpus.sh"))["addresses"] == list("01234567")
+    as_a_user = "setpriv --reuid=4321 /opt/gpufleet/envs/train/bin/python -c 'import torch; print(torch.__version__)'"
+    assert lab.sh("dgx02", as_a_user) == f"{TORCH}+cpu"
+    before = lab.requests(), lab.reloads("dgx02")
+    again = site.run(ROLES, **WISHES)
+    assert ([again.changed(node) for node in NODES], lab.requests(), lab.reloads("dgx02")) == ([0, 0], *before)
+
+
+def test_pytorch_sums_across_both_nodes_even_with_one_fork_and_wrong_values_fail_the_team(lab, site):
+    lab.sh("dgx01", "echo 5 > /opt/mpirun.wrong")
+    run = site.run("--forks=1", playbook="playbooks/all_reduce.yml", status=2, **WISHES)
+    lab.sh("dgx01", "rm /opt/mpirun.wrong")
+    assert all("wrong values" in run.findings("FAIL", node) for node in NODES)
+    assert re.search(
+        r"--tag a b .* : -H \S+:8 -np 8 env .*NCCL_IB_HCA==mlx5_0:1,", lab.sh("dgx01", "cat /opt/mpirun.call")
+    )
+    figures = json.loads((site.folder / "report/report.json").read_text())["bandwidth"]["all_reduces"]["dgx02"]
+    assert {name: (item["ranks"], item["status"]) for name, item in figures.items()} == {
+        "nccl-tests, one node": (8, "pass"),
+        "nccl-tests, several nodes": (16, "fail"),
+        "torchrun (gloo)": (2, "pass"),
+    }
+    assert figures["torchrun (gloo)"]["bus_gbytes_per_s"] > 0
+
+
+def test_the_audit_names_drift_in_each_role_and_a_node_with_seven_gpus(lab, site):
+    lab.sh(
+        "dgx02", "systemctl stop nvidia-dcgm-exporter; rm /usr/local/bin/gpu-run /opt/spark/conf/spark-defaults.conf"
+    )
+    lab.sh("dgx02", "rm -r /opt/gpufleet/envs/train/lib/*/site-packages/sympy-*")
+    offers(lab, "dgx02", 7)
+    run = site.run(playbook="playbooks/audit.yml", status=2, **WISHES)
+    offers(lab, "dgx02", 8)
+    assert "offers 7 of 8 GPUs; the plugin has marked a GPU unhealthy" in run.findings("FAIL", "dgx02")
+    failed = {
+        node: {item["check"] for item in found["findings"] if item["status"] == "fail"}
+        for node, found in site.report().items()
+    }
+    roles = ("dcgm", "frameworks", "user_containers", "spark_gpu")
+    assert failed == {"dgx01": set(), "dgx02": {"kubernetes.gpus", *(f"drift.{role}" for role in roles)}}
+
+
+def test_under_a_job_no_environment_is_replaced_and_no_test_takes_a_gpu(lab, site):
+    lab.fault("dgx02", "gpu-job")
+    run = site.run(f"{ROLES},verify", "--limit=dgx02", **WISHES)
+    assert "build the environment train" in run.findings("PENDING", "dgx02")
+    statuses = {item["check"]: item["status"] for item in site.report()["dgx02"]["findings"]}
+    assert (statuses["dcgm.diag"], statuses["nccl.all_reduce"]) == ("skip", "skip")

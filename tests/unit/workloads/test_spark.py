@@ -1,0 +1,72 @@
+import json
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.gpufleet.cluster.plugins.module_utils import blocks, spark
+from ansible_collections.gpufleet.cluster.plugins.module_utils.errors import GpufleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils.files import Changes
+
+THEIRS = "# Ours.\r\nspark.authenticate.secret hunter2\r\nspark.dynamicAllocation.enabled true"
+
+
+def converge(folder, check=False, **wishes):
+    changes = Changes(check)
+    spark.converge(spark.Wishes(str(folder), **{"gpus": 2, **wishes}), changes)
+    return changes
+
+
+def test_the_sites_lines_survive_and_are_never_shown(tmp_path):
+    conf = tmp_path / "spark-defaults.conf"
+    conf.write_bytes(THEIRS.encode())
+    conf.chmod(0o640)
+    assert converge(tmp_path, check=True).changed
+    assert conf.read_bytes() == THEIRS.encode()
+    assert "hunter2" not in str(converge(tmp_path).diffs)
+    assert conf.read_bytes().startswith(THEIRS.encode())
+    assert conf.stat().st_mode & 0o777 == 0o640
+    assert not converge(tmp_path).changed
+
+    with conf.open("a") as stream:
+        stream.write("spark.executor.resource.gpu.amount 0\n")
+    assert converge(tmp_path).changed
+    assert conf.read_text().rindex("gpu.amount 0\n") < conf.read_text().index("executor.resource.gpu.amount 1")
+    converge(tmp_path, state="absent")
+    assert conf.read_bytes() == f"{THEIRS}\nspark.executor.resource.gpu.amount 0\n".encode()
+
+
+@given(st.integers(1, 64))
+def test_spark_rounds_the_share_to_the_tasks_that_were_asked_for(tasks):
+    found = spark.properties(spark.Wishes("/c", 2, tasks), 128)
+    assert int(1 / float(found["spark.task.resource.gpu.amount"])) == tasks
+    assert int(found["spark.executor.cores"]) // int(found["spark.task.cpus"]) >= tasks
+
+
+def test_discovery_lists_the_gpus_that_are_not_ignored_and_fails_with_nvidia_smi(tmp_path, program):
+    converge(tmp_path, ignored_gpus=["0000:2A:00.0"])
+    program("nvidia-smi", "printf '0, 00000000:18:00.0\\n1, 00000000:2A:00.0\\n2, 00000001:2A:00.0\\n'")
+    assert json.loads(subprocess.check_output(tmp_path / "gpufleet-gpus.sh")) == {
+        "name": "gpu",
+        "addresses": ["0", "2"],
+    }
+    program("nvidia-smi", "echo 0, 00000000:18:00.0; exit 15")
+    assert subprocess.run(tmp_path / "gpufleet-gpus.sh", check=False).returncode
+
+
+def test_several_workers_would_share_the_gpus_and_are_refused(tmp_path):
+    (tmp_path / "spark-env.sh").write_text("# SPARK_WORKER_INSTANCES=9\nexport SPARK_WORKER_INSTANCES='4'\n")
+    with pytest.raises(GpufleetError, match="starts 4 workers"):
+        converge(tmp_path)
+
+
+@given(st.text())
+def test_a_value_stays_on_its_line(value):
+    assert not {"\n", "\r"} & set(spark.line("spark.x", value))
+
+
+def test_half_a_block_is_refused(tmp_path):
+    (tmp_path / "f").write_text("# BEGIN gpufleet.cluster\nA=1\ntheirs\n")
+    with pytest.raises(GpufleetError, match="only one of the lines"):
+        blocks.keep(str(tmp_path / "f"), ["A=1"], True, Changes(False))
