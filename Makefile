@@ -50,7 +50,7 @@ scenarios: setup
 
 bench: setup
 	PYTHONPATH=.collections python -m tools.bench_report
-	python -m tools.bench
+	python -m tools.bench $(NODES)
 
 docs: setup
 	python tools/reference.py

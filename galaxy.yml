@@ -13,7 +13,11 @@ repository: https://example.org/gpufleet/cluster
 dependencies: {}
 build_ignore:
   - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
   - Makefile
+  - context
+  - inventories/*.lock.yml
   - mirror
   - mirror.gnupg
   - molecule

@@ -33,7 +33,9 @@
       tags: [always, verify]
 
     - name: Rehearse site.yml
-      when: _gpufleet_plan.node is defined and not _verify_health_outcome.unreachable | default(false)
+      when:
+        - _gpufleet_plan.node is defined and not _verify_health_outcome.unreachable | default(false)
+        - not _gpufleet_plan.is_as_found | default(false)
       # Or each task would wait for a node that has gone meanwhile.
       ignore_unreachable: false
       block:

@@ -1,60 +1,117 @@
-"""Times runs that have nothing to do against a playbook of ping tasks, on two converged lab nodes."""
+"""Times the playbooks against ping tasks on the same lab nodes, and watches the controller's memory."""
 
+import argparse
+import contextlib
+import itertools
 import json
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from tests.lab.cluster import Lab
 
-PINGS = 40
-ROUNDS = 3
+FIRST, NO_OP, STACK, AUDIT, VERIFY = "first site.yml", "second site.yml", "its stack alone", "audit.yml", "verify.yml"
 HOST_ROLES = "rdma,opensm,tuning,nfs_server,nfs_client,gpu_udev,gpu_settings"
 RUNS = {
-    "second site.yml": ["site.yml"],
-    "its NVIDIA stack alone": ["site.yml", f"--skip-tags={HOST_ROLES}"],
-    "passive verify.yml": ["playbooks/verify.yml", "-e", "verify_active=false"],
-    "audit.yml": ["playbooks/audit.yml"],
+    NO_OP: ["site.yml"],
+    STACK: ["site.yml", f"--skip-tags={HOST_ROLES}"],
+    AUDIT: ["playbooks/audit.yml"],
+    VERIFY: ["playbooks/verify.yml", "-e", "verify_active=false"],
+    "fabric.yml": ["playbooks/fabric.yml"],
 }
-#: In ping tasks.
-LIMITS = {"second site.yml": 100, "its NVIDIA stack alone": 60, "passive verify.yml": 15}
+#: In ping tasks, on the example's two nodes.
+LIMITS = {NO_OP: 80, STACK: 60, VERIFY: 15}
+#: Of time and memory for each node, from one size of 8 or more to the next.
+MOST_GROWTH = 1.2
 
 
-def _seconds(lab: Lab, *arguments: str, may_change: bool = False) -> float:
-    start = time.monotonic()
-    result = lab.play(*arguments)
-    if result.returncode or (not may_change and re.search(r"changed=[1-9]", result.stdout)):
-        sys.exit(f"{result.stdout}\n{arguments[0]} failed, or changed something.")
-    return time.monotonic() - start
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mib: float
 
 
-def measure(lab: Lab) -> list[str]:
-    """The runs that are over their limit."""
+def _memory_mib(pid: int) -> float:
+    """Ansible and its workers, with each shared page counted once. Not ssh, which here carries the lab's relay."""
+    with contextlib.suppress(OSError, TypeError):
+        if "ansible" in Path(f"/proc/{pid}/comm").read_text():
+            own = int(re.findall(r"(?m)^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text() or "Pss: 0")[0])
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            return own / 1024 + sum(_memory_mib(int(child)) for child in children)
+    return 0
+
+
+def _cost(lab: Lab, *arguments: str, may_change: bool = False) -> Cost:
+    with tempfile.TemporaryFile("w+") as log:
+        start, peak = time.monotonic(), 0.0
+        play = subprocess.Popen(
+            lab.play_command(*arguments), cwd=lab.clone, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+        while play.poll() is None:
+            peak = max(peak, _memory_mib(play.pid))
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                play.wait(1)
+        seconds = time.monotonic() - start
+        log.seek(0)
+        output = log.read()
+    if play.returncode or (not may_change and re.search(r"changed=[1-9]", output)):
+        sys.exit(f"{output}\n{arguments[0]} failed, or changed something.")
+    return Cost(seconds, peak)
+
+
+def measure(lab: Lab, nodes: int) -> tuple[float, dict[str, Cost]]:
+    """The seconds of one ping task, and each run's cost. Only the example's size is cheap enough to repeat."""
+    is_example = nodes == 2
+    pings, runs = (40, RUNS) if is_example else (20, {title: RUNS[title] for title in RUNS if title != STACK})
+    lab.up(nodes=nodes)
+    first = _cost(lab, "site.yml", may_change=True)
     with tempfile.TemporaryDirectory() as folder:
-        pings = Path(folder, "pings.yml")
-        play = {"hosts": "gpu_nodes", "gather_facts": False, "tasks": [{"ansible.builtin.ping": {}}] * PINGS}
-        pings.write_text(json.dumps([play]))
-        runs = [[str(pings)], *RUNS.values()]
+        play = {"hosts": "gpu_nodes", "gather_facts": False, "tasks": [{"ansible.builtin.ping": {}}] * pings}
+        Path(folder, "pings.yml").write_text(json.dumps([play]))
         # In turns, so that a busy spell on this machine slows all.
-        rounds = [[_seconds(lab, *arguments) for arguments in runs] for _round in range(ROUNDS)]
-    ping, *others = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{PINGS} pings: {ping:.1f} s (medians of {ROUNDS})")
-    for title, seconds in zip(RUNS, others, strict=True):
-        print(f"{title}: {seconds:.1f} s, or {PINGS * seconds / ping:.0f} ping tasks")
-    costs = {title: PINGS * seconds / ping for title, seconds in zip(RUNS, others, strict=True)}
-    return [f"{title} costs more than {most} ping tasks." for title, most in LIMITS.items() if costs[title] > most]
+        turns = [[f"{folder}/pings.yml"], *runs.values()]
+        rounds = [[_cost(lab, *arguments) for arguments in turns] for _round in range(3 if is_example else 1)]
+    ping, *others = (
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_mib for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    )
+    return ping.seconds / pings, {FIRST: first, **dict(zip(runs, others, strict=True))}
+
+
+def growth(sizes: dict[int, dict[str, Cost]]) -> list[str]:
+    large = sorted(size for size in sizes if size >= 8)
+    return [
+        f"From {few} to {many} nodes, {title} needs {factor:.2f} times the {what} for each node."
+        for few, many in itertools.pairwise(large)
+        for title, cost in sizes[many].items()
+        for what in ("seconds", "peak_mib")
+        if (factor := getattr(cost, what) / many / (getattr(sizes[few][title], what) / few)) > MOST_GROWTH
+    ]
 
 
 def main() -> None:
-    lab = Lab()
-    lab.up()
-    print(f"first site.yml: {_seconds(lab, 'site.yml', may_change=True):.1f} s")
-    excesses = measure(lab)
-    lab.down()
-    sys.exit("\n".join(excesses) or None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("nodes", type=int, nargs="*", default=[2, 8, 32])
+    lab, sizes, excesses = Lab(), {}, []
+    try:
+        for nodes in parser.parse_args().nodes:
+            ping_s, sizes[nodes] = measure(lab, nodes)
+            print(f"{nodes} nodes, where a ping task takes {ping_s:.2f} s")
+            for title, cost in sizes[nodes].items():
+                pings = cost.seconds / ping_s
+                print(
+                    f"  {title:16} {cost.seconds:7.1f} s {pings:5.0f} ping tasks {cost.peak_mib:6.0f} MiB", flush=True
+                )
+                if nodes == 2 and pings > LIMITS.get(title, pings):
+                    excesses.append(f"{title} costs more than {LIMITS[title]} ping tasks.")
+    finally:
+        lab.down()
+    sys.exit("\n".join([*excesses, *growth(sizes)]) or None)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Writes docs/variables.md from the roles' argument specs. With --check, fails if that page is stale."""
+"""Writes the reference from the roles' argument specs and the modules' documentation. --check fails if it is stale."""
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,29 +10,35 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs/variables.md"
 HEAD = """\
 # Roles and variables
 
 <!-- Made by `make docs` from roles/*/meta/argument_specs.yml. -->
 
-Each role works on its own in a play with `become: true`, and its name is its tag wherever `site.yml` has it. Modules
-are documented in `ansible-doc -l gpufleet.cluster`.
+Each role works on its own in a play with `become: true`, and its name is its tag wherever `site.yml` has it. See
+also [the modules](modules.md).
+"""
+MODULES_HEAD = """\
+# Modules
+
+<!-- Made by `make docs` from plugins/modules/. -->
+
+`ansible-doc gpufleet.cluster.NAME` also has each one's examples, and the keys within its options and results.
 """
 
 
 def _prose(description: str | list[str]) -> str:
     text = description if isinstance(description, str) else " ".join(description)
-    return re.sub(r"\b[CVO]\(([^)]*)\)", r"`\1`", text)
+    return re.sub(r"\b(?:[CVOEMU]|RV)\(([^)]*)\)", r"`\1`", text)
 
 
 def _row(name: str, option: dict[str, Any]) -> str:
-    default = f"`{json.dumps(option['default'])}`" if "default" in option else ""
+    default = f"`{json.dumps(option['default'])}`" if "default" in option else "required" * option.get("required", 0)
     choices = f" Choices: {', '.join(f'`{item}`' for item in option['choices'])}." if "choices" in option else ""
     return f"| `{name}` | {default} | {_prose(option['description'])}{choices} |\n"
 
 
-def render() -> str:
+def roles() -> str:
     page = HEAD
     roles = sorted((ROOT / "roles").iterdir(), key=lambda role: (role.name != "gpufleet", role.name))
     for role in roles:
@@ -42,8 +49,28 @@ def render() -> str:
     return page
 
 
+def modules() -> str:
+    paths = sorted((ROOT / "plugins/modules").glob("*.py"))
+    command = [
+        Path(sys.executable).with_name("ansible-doc"),
+        "--json",
+        *(f"gpufleet.cluster.{path.stem}" for path in paths),
+    ]
+    answer = subprocess.run(command, cwd=ROOT, input="", capture_output=True, text=True, check=True)
+    page, documented = MODULES_HEAD, json.loads(answer.stdout)
+    for path in paths:
+        entry = documented[f"gpufleet.cluster.{path.stem}"]
+        doc, options = entry["doc"], entry["doc"].get("options") or {}
+        page += f"\n## {path.stem}\n\n{doc['short_description']}. {_prose(doc['description'])}\n"
+        page += "\n| Option | Default | Meaning |\n|---|---|---|\n" * bool(options)
+        page += "".join(_row(name, options[name]) for name in sorted(options))
+        page += f"\nReturns {', '.join(f'`{name}`' for name in sorted(entry['return']))}.\n" if entry["return"] else ""
+    return page
+
+
 if __name__ == "__main__":
-    if "--check" not in sys.argv:
-        PAGE.write_text(render())
-    elif PAGE.read_text() != render():
-        sys.exit("docs/variables.md is stale. Run `make docs`.")
+    for name, text in (("docs/variables.md", roles()), ("docs/modules.md", modules())):
+        if "--check" not in sys.argv:
+            (ROOT / name).write_text(text)
+        elif (ROOT / name).read_text() != text:
+            sys.exit(f"{name} is stale. Run `make docs`.")

@@ -18,4 +18,5 @@ class ActionModule(FleetAction):
         role = self.validate_argument_spec({"role": {"type": "str", "choices": list(_BY_ROLE), "required": True}})[1][
             "role"
         ]
-        return {"changed": False, "by_host": _BY_ROLE[role](self.runs(task_vars))}
+        runs = self.runs(task_vars)
+        return {"changed": False, "by_host": _BY_ROLE[role](runs), "alone": teams.alone(runs, role)}

@@ -15,10 +15,11 @@ class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         number = self.validate_argument_spec({"round": {"type": "int", "required": True}})[1]["round"]
-        earlier, alive = task_vars.get(RESULTS) or {}, set(task_vars["ansible_play_hosts"])
+        earlier, alive = task_vars.get(RESULTS) or {}, task_vars["ansible_play_hosts"]
         measured, busy = dict(earlier.get("measured", {})), earlier.get("busy")
         share = task_vars["_fabric_schedule"]["rounds"][number].get(task_vars["inventory_hostname"], ())
-        work = [item for item in share if alive.issuperset(item["hosts"])]
+        is_whole = len(alive) == len(task_vars["ansible_play_hosts_all"])
+        work = [item for item in share if is_whole or all(host in alive for host in item["hosts"])]
         if work and not busy:
             settings = RunState(task_vars).plan["settings"]
             result = self.read(

@@ -25,6 +25,7 @@ class ActionModule(NodeAction):
         if run.plan["settings"]["preflight_allow_no_gpu"] and not run.node.gpus:
             absent = preflight.gpus_present(run.node, allow_none=True)
             return {"changed": False, "findings": [absent], "can_run_cuda": False}
+        playbook = "verify" if playbook == "audit" and run.plan["is_as_found"] else playbook
         health = self.read("gpu_health", task_vars, **verification.options(run, playbook))
         passed = {item["check"] for item in health["findings"] if item["status"] == "pass"}
         return {

@@ -13,11 +13,10 @@ from ..module_utils.errors import GpufleetError
 from ..module_utils.files import Changes
 from ..module_utils.findings import is_bad
 from ..plugin_utils.action import FleetAction
+from ..plugin_utils.inventory import GROUPS
 from ..plugin_utils.lock import document, merging
 from ..plugin_utils.report import summary
 from ..plugin_utils.report.display import show
-
-_GROUPS = ("gpu_nodes", "subnet_managers", "nfs_servers")
 
 
 class ActionModule(FleetAction):
@@ -35,7 +34,7 @@ class ActionModule(FleetAction):
             if "sets" in run.outcome("lock") and not run.outcome("frameworks_lock").get("failed")
         }
         found = {host: [*items, *runs[host].plan.get("findings", ())] for host, items in fleet.shown().items()}
-        everyone = {host for group in _GROUPS for host in task_vars["groups"].get(group, ())}
+        everyone = {host for group in GROUPS for host in task_vars["groups"].get(group, ())}
         proxy = self.typed(["repositories_proxy"], task_vars).get("repositories_proxy") or None
         changes = Changes(self._task.check_mode)
         try:
@@ -44,7 +43,13 @@ class ActionModule(FleetAction):
             refusals = [*merged.findings.values(), *(run.plan.get("findings", ()) for run in runs.values())]
             if fleet.blocked() or any(is_bad(item) for items in refusals for item in items):
                 raise GpufleetError(f"{path} is left as it was: see the findings above.")
-            changes.file(str(path), document.render(merged.lock))
+            if not answered:
+                raise GpufleetError(f"{path} is left as it was: no node has resolved its packages.")
+            text = document.render(merged.lock)
+            if "********" in text:
+                problem = "repositories_password is part of a package's name or URL, where Ansible has blanked it."
+                raise GpufleetError(problem, "Choose another password.")
+            changes.file(str(path), text)
         except (GpufleetError, OSError) as error:
             raise AnsibleActionFail(str(error)) from error
         state = "is up to date" if not changes.changed else "would change" if changes.check_mode else "has been written"

@@ -15,7 +15,6 @@ from ..plugin_utils import node
 from ..plugin_utils.action import NodeAction
 from ..plugin_utils.lock import document
 from ..plugin_utils.report.display import show
-from ..plugin_utils.settings import loader
 from ..plugin_utils.stack import plan
 
 _OPTIONS = {
@@ -23,6 +22,7 @@ _OPTIONS = {
     "swaps": {"type": "bool", "default": False},
     "locks": {"type": "bool", "default": False},
     "kernel": {"type": "dict"},
+    "settings": {"type": "dict", "default": {}},
 }
 
 
@@ -37,7 +37,7 @@ class ActionModule(NodeAction):
         super().run(tmp, task_vars)
         arguments = self.validate_argument_spec(_OPTIONS)[1]
         probed = self.read("node_info", task_vars)
-        typed = self.typed(loader.options(), task_vars)
+        typed = self.settings(task_vars) | arguments["settings"]
         purpose = plan.Purpose(arguments["swaps"], arguments["kernel"] or None, arguments["locks"])
         try:
             lock, problems = document.load(self.lock_path(task_vars)), []
@@ -45,8 +45,9 @@ class ActionModule(NodeAction):
             lock, problems = None, [finding("lock", "fail", "lock file", "", error.problem, error.remedy)]
         result = plan.make(typed, node.load(probed["node"]), date.today(), _place(task_vars), lock, purpose)
         result["findings"] += problems
-        if arguments["refuse"] and any(map(is_bad, result["findings"])):
+        if arguments["refuse"]:
             show({task_vars["inventory_hostname"]: result["findings"]})
+        if arguments["refuse"] and any(map(is_bad, result["findings"])):
             raise AnsibleActionFail("This stack cannot work on this node: see the findings above.")
         # The interpreter that was discovered for the probe, which later tasks would otherwise look for again.
         return {**result, "changed": False, "ansible_facts": probed.get("ansible_facts", {})}

@@ -15,11 +15,19 @@ _BLOCK = re.compile(
 )
 
 
+def content(text: str) -> str:
+    return "".join(_BLOCK.findall(text))
+
+
+def without(text: str) -> str:
+    return _BLOCK.sub("", text)
+
+
 def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> bool:
     """With no lines the block goes. The diff has only the block, since the rest may hold a password."""
     refuse_masked(path)
     before = read_text(path) or ""
-    theirs, old = _BLOCK.sub("", before), "".join(_BLOCK.findall(before))
+    theirs, old = without(before), content(before)
     if _BEGIN in theirs or _END in theirs:
         raise GpufleetError(
             f"{path} has only one of the lines {_BEGIN!r} and {_END!r}.", "Remove it, or add the other."

@@ -13,22 +13,27 @@ from .errors import GpufleetError
 from .findings import Finding
 
 HEADER = "Managed by gpufleet.cluster. Changes here are overwritten."
+#: Of any file that is read whole. A lock file or a record on a node has less than one.
+MAX_FILE_BYTES = 32 * 2**20
 
 
 def read_text(path: str) -> str | None:
     """The file's text, or None where there is no such file. Bytes that are not UTF-8 survive `write_text`."""
     try:
         with open(path, encoding="utf-8", errors="surrogateescape", newline="") as stream:
-            return stream.read()
+            text = stream.read(MAX_FILE_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    if len(text) > MAX_FILE_BYTES:
+        raise GpufleetError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MiB.", "Restore it, or move it away.")
+    return text
 
 
 def peek(path: str) -> str:
     """The stripped text of a sysfs or procfs file, or nothing where it is absent or cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as stream:
-            return stream.read().strip()
+            return stream.read(MAX_FILE_BYTES).strip()
     except OSError:
         return ""
 

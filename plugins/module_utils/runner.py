@@ -18,8 +18,8 @@ from typing import IO, Callable, Mapping, Sequence
 
 from .errors import GpufleetError
 
-#: Far above apt's largest index, which is the most that any caller reads.
-MAX_OUTPUT_BYTES = 512 * 1024 * 1024
+#: A command that prints more is ended, unless its caller allows it. The most in use is dpkg's list, of a few MiB.
+MAX_OUTPUT_BYTES = 64 * 2**20
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _GRACE_S = 0.2
 
@@ -74,7 +74,8 @@ def run(
 ) -> Result:
     """Runs `argv` and returns by the deadline whatever the child does. Never raises for the command's own failure.
 
-    `give_up` is asked now and then whether to end it early, which counts as a timeout.
+    `give_up` is asked now and then whether to end it early, which counts as a timeout. Only the first
+    `max_output_bytes` of each stream are read.
     """
     environment = {**os.environ, "PATH": _search_path(), "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
     # Files, not pipes: a grandchild that keeps a pipe open would keep us waiting.
@@ -88,17 +89,24 @@ def run(
         except OSError as error:
             rc = 127 if isinstance(error, FileNotFoundError) else 126
             return Result(tuple(argv), rc, "", f"{argv[0]}: {error.strerror}")
-        rc_or_none = _wait(child, timeout_s, give_up)
+        limit = max(max_output_bytes, MAX_OUTPUT_BYTES)
+
+        def floods() -> bool:
+            return max(os.fstat(stream.fileno()).st_size for stream in (out, err)) > limit
+
+        rc_or_none = _wait(child, timeout_s, lambda: floods() or bool(give_up and give_up()))
+        if floods():
+            return Result(tuple(argv), -signal.SIGXFSZ, "", f"it printed more than {limit // 2**20} MiB")
         return Result(tuple(argv), rc_or_none, _text(out, max_output_bytes), _text(err, max_output_bytes))
 
 
-def _wait(child: subprocess.Popen[bytes], timeout_s: float, give_up: Callable[[], bool] | None) -> int | None:
+def _wait(child: subprocess.Popen[bytes], timeout_s: float, give_up: Callable[[], bool]) -> int | None:
     deadline = time.monotonic() + timeout_s
     while True:
         left_s = max(deadline - time.monotonic(), 0)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            return child.wait(min(left_s, _GRACE_S) if give_up else left_s)
-        if not give_up or left_s <= _GRACE_S or give_up():
+            return child.wait(min(left_s, _GRACE_S))
+        if left_s <= _GRACE_S or give_up():
             break
     with contextlib.suppress(OSError):
         os.killpg(child.pid, signal.SIGKILL)

@@ -85,6 +85,12 @@ def converge(wishes: Wishes, changes: Changes) -> None:
     folder = wishes.conf_dir
     if not os.path.isdir(folder):
         raise GpufleetError(f"{folder} is no folder.", "Install Spark first, or set spark_gpu_conf_dir.")
+    for path in (f"{folder}/{name}" for name in (_SCRIPT, "spark-defaults.conf")):
+        # The folder is often the Spark user's, who could have root write to any file.
+        if os.path.islink(path) and (path.endswith(_SCRIPT) or os.lstat(path).st_uid not in (0, os.geteuid())):
+            raise GpufleetError(
+                f"{path} is a link.", "Put a file in its place, or set spark_gpu_conf_dir to where it leads."
+            )
     lines, script = [], None
     if wishes.state == "present":
         _refuse_several_workers(f"{folder}/spark-env.sh")

@@ -28,6 +28,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+alone:
+  description: For each idle host that has no peer, a finding that says so.
+  returned: success
+  type: dict
 by_host:
   description: For each host that has a part, the arguments of its module.
   returned: success

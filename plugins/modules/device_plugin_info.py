@@ -24,6 +24,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+busy:
+  description: What uses the GPUs, or null.
+  returned: success
+  type: str
 hostname:
   description: The name that the kubelet gives the node by default.
   returned: success
@@ -33,7 +37,7 @@ gpus:
   returned: success
   type: list
 problem:
-  description: Why nvidia-smi could not say, or null.
+  description: Why the plugin cannot offer just these, or null.
   returned: success
   type: str
 """
@@ -46,6 +50,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.files import Changes
 from ..module_utils.kubernetes import layout
 from ..module_utils.module import converge
+from ..module_utils.probes import workloads
 
 
 def main() -> None:
@@ -55,7 +60,9 @@ def main() -> None:
 
     def work(_changes: Changes) -> dict[str, Any]:
         gpus, problem = layout.read(module.params["ignored_gpus"])
-        return {"hostname": socket.gethostname().lower(), "gpus": gpus, "problem": problem}
+        jobs = workloads.probe()
+        busy = jobs.describe() if jobs.busy else None
+        return {"hostname": socket.gethostname().lower(), "gpus": gpus, "problem": problem, "busy": busy}
 
     converge(module, work)
 

@@ -17,6 +17,11 @@ extends_documentation_fragment:
 description:
   - Resolves the sets in private apt state, and follows their dependencies to the end.
   - It is the inside of C(playbooks/lock.yml).
+options:
+  as_installed:
+    description: Whether a member that the node has is listed at that version, whichever a bare node would get.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -59,10 +64,15 @@ from ..module_utils.packages.options import SETS_OPTION, SOURCES_OPTION, read_re
 
 
 def main() -> None:
-    module = AnsibleModule({"sets": SETS_OPTION, "sources": SOURCES_OPTION}, supports_check_mode=True)
+    module = AnsibleModule(
+        {"sets": SETS_OPTION, "sources": SOURCES_OPTION, "as_installed": {"type": "bool", "default": False}},
+        supports_check_mode=True,
+    )
 
     def work(changes: Changes) -> dict[str, Any]:
-        result = closure.describe(read_requests(module.params), read_sources(module.params))
+        result = closure.describe(
+            read_requests(module.params), read_sources(module.params), module.params["as_installed"]
+        )
         changes.findings += [finding("repositories", "warn", "apt", found=text) for text in result.pop("warnings")]
         return result
 

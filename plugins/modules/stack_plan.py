@@ -16,6 +16,10 @@ description:
   - Probes the node, turns the variables into typed settings, and works out the packages and the repositories.
   - This action is the inside of the role C(gpufleet). Use the role.
 options:
+  settings:
+    description: Values that take the place of the inventory's.
+    type: dict
+    default: {}
   swaps:
     description: For an upgrade, which drains the node first. Nothing is deferred because of the loaded driver.
     type: bool

@@ -15,7 +15,12 @@ from . import node
 from .lock import document
 from .report import publishing
 from .run_state import RunState
+from .settings import deepops, loader, spelling
 from .settings.values import NONE
+
+
+def _is_result(value: Any) -> bool:
+    return isinstance(value, Mapping) and "changed" in value
 
 
 class Action(ActionBase):
@@ -28,6 +33,13 @@ class Action(ActionBase):
             except AnsibleError as error:
                 raise AnsibleActionFail(f"{name} could not be evaluated: {error}") from error
         return typed
+
+    def settings(self, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        """Ours and DeepOps', and without their values the others that look like ours."""
+        odd = {*spelling.suspects(task_vars, loader.names()), *filter(deepops.is_theirs, task_vars)}
+        # A task's registered result is no setting, whatever it is called.
+        named = dict.fromkeys(sorted(name for name in odd if not _is_result(task_vars[name])))
+        return named | self.typed([*loader.options(), *(name for name in deepops.READ if name in named)], task_vars)
 
     def lock_path(self, task_vars: Mapping[str, Any]) -> Path | None:
         typed = self.typed(["gpufleet_lock_file"], task_vars).get("gpufleet_lock_file")

@@ -44,7 +44,7 @@ def _member(run: RunState) -> dict[str, Any]:
         "name": part["node"] or seen["hostname"],
         # A GPU that is gone is expected to be like the others.
         "gpus": gpus + (gpus[-1:] or [None]) * missing,
-        "busy": run.plan["node"]["workload"],
+        "busy": seen["busy"],
         "awaits": next((why for why, tasks in _FIRST.items() if run.outstanding(*tasks)), None),
         "flaw": flaw,
         "restart": run.has_changed("gpu_settings_mig") and not run.check_mode,

@@ -22,7 +22,7 @@ def surroundings(variables: Mapping[str, Any]) -> dict[str, Any]:
         if name != own_name and host.get("opensm_state") != "absent"
     ]
     others = (name for name in variables["ansible_play_hosts"] if name != own_name)
-    jobs = ((name, RunState(hostvars[name]).plan.get("node", {}).get("workload")) for name in others)
+    jobs = ((name, RunState(hostvars.raw_get(name)).plan.get("node", {}).get("workload")) for name in others)
     unseen = sorted(set(variables["groups"].get("gpu_nodes", ())) - set(variables["ansible_play_hosts"]))
     doubt = f"{host_list(unseen)} may run jobs, and this run has not seen that" if unseen else None
     return {

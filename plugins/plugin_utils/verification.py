@@ -72,7 +72,9 @@ def options(run: RunState, playbook: Playbook) -> dict[str, Any]:
         "modules": plan["activation"]["modules"],
         "imex": stack.imex,
         "outstanding": [name for name, is_left in outstanding.items() if is_left and is_site],
-        "runtimes": plan["container_runtimes"] if wanted["container_toolkit"] else None,
+        "runtimes": plan["container_runtimes"]
+        if wanted["container_toolkit"] and (is_site or not plan["is_as_found"])
+        else None,
         "rails": settings["fabric_rails"],
         "gpudirect": plan["rdma"]["gpudirect"],
         "max_temperature": settings["verify_max_temperature"],
@@ -110,6 +112,7 @@ def _follows(item: Finding, run: RunState) -> bool:
 def _left_to_do(run: RunState) -> Iterable[Finding]:
     """What the node itself shows of pending work that no other check would."""
     node = run.node
+    yield from (item for item in run.plan["findings"] if (item["check"], item["status"]) == ("settings", "warn"))
     yield from owners.unfinished(node.upgrade)
     why = [*node.reboot_requests, *([reboot.OPTIONS_CHANGED] if node.driver_options_changed else ())]
     if why:

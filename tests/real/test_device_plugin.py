@@ -199,3 +199,12 @@ def test_another_plugin_and_an_unknown_node_are_refused():
     assert not result["changed"]
     assert "kube-system/theirs runs a device plugin too" in result["msg"]
     assert "the cluster has no node n9" in result["msg"]
+
+
+def test_a_plugin_that_counted_other_devices_is_restarted_on_an_idle_node_and_a_lost_gpu_never_passes():
+    run()
+    offers("n2", 7)
+    plugin_pod("n2")
+    assert not run(busy="a container holds GPUs")["changed"]
+    assert [diff["before_header"] for diff in run()["diff"]] == ["Pod n2"]
+    assert "8 of 8 GPUs; nvidia-smi hangs" in run({"name": "n1", "flaw": "nvidia-smi hangs"})["msg"]

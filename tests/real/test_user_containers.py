@@ -118,14 +118,14 @@ def test_a_locked_image_reaches_the_node_through_the_mirror_although_its_tag_has
     host.run(*inside, "ip", "link", "set", "lo", "up")
     # All in the engine's own network, where these ports are free.
     (tmp_path / "registries.conf").write_text('[[registry]]\nlocation = "localhost:5000"\ninsecure = true\n')
-    (tmp_path / "skopeo").write_text(f'#!/bin/sh\nexec {" ".join(inside)} {shutil.which("skopeo")} "$@"\n')
+    skopeo = " ".join([*inside, shutil.which("skopeo"), f"--registries-conf={tmp_path}/registries.conf"])
+    (tmp_path / "skopeo").write_text(f'#!/bin/sh\nexec {skopeo} "$@"\n')
     (tmp_path / "skopeo").chmod(0o755)
     config = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": str(folder / "registry")}}}
     (tmp_path / "registry.yml").write_text(json.dumps({**config, "http": {"addr": "localhost:5000"}}))
     is_up = lambda: ":1388 " in Path(f"/proc/{engine.pid()}/net/tcp").read_text()  # noqa: E731
     daemon(*inside, "docker-registry", "serve", tmp_path / "registry.yml", is_up=is_up)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    monkeypatch.setenv("CONTAINERS_REGISTRIES_CONF", str(tmp_path / "registries.conf"))
     monkeypatch.setenv("DOCKER_HOST", engine.command[2])
     upstream = "localhost:5000/nvidia/pytorch:25.10-py3"
 

@@ -3,7 +3,7 @@
 import pytest
 
 BASE = "^(?!cuda-).*nvidia"
-HOSTS = {"dgx01": {}, "dgx02": {"gpufleet_hardware": "dgx_spark"}}
+HOSTS = {"dgx01": {}, "dgx02": {"gpufleet_hardware": "dgx_spark", "gpu_settings_power_limit": ""}}
 #: The releases that they come with.
 FACTORY = {"dgx01": "580.173.02", "dgx02": "580.196.07"}
 #: Docker runs from the first boot, and with a low limit its restart would be pending.

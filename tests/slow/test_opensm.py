@@ -43,6 +43,8 @@ def role(lab, site):
         tasks = [{"ansible.builtin.import_role": {"name": "gpufleet.cluster.verify", "tasks_from": "summary"}}]
         variables = {"opensm_options": QUICK, "opensm_timeout": 30, **variables}
         content = {"roles": ["gpufleet.cluster.opensm"], "tasks": tasks, "check_mode": variables.pop("check", False)}
+        # As in site.yml, where pending work only warns.
+        content["vars"] = {"_gpufleet_playbook": "site"}
         return site.play(content, **variables)
 
     return run

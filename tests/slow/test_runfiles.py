@@ -37,7 +37,7 @@ def test_a_truncated_runfile_is_refused_before_it_runs(lab, site, wishes):
 def test_a_node_is_built_from_files_with_fabric_manager_held_at_the_drivers_release(lab, site, wishes):
     assert f"driver {OLD} (runfile), CUDA 12.9.1-1 and 13.0.2 (in /opt/cuda/13.0)" in site.run(ONLY, **wishes).output
     assert site.driver(NODE) == OLD
-    assert site.packages(NODE, "libnvidia-compute|fabricmanager|cudnn") == {"nvidia-fabricmanager": f"{OLD}-1ubuntu1"}
+    assert site.packages(NODE, "libnvidia-compute|fabricmanager|cudnn") == {"nvidia-fabricmanager": f"{OLD}-1"}
     assert "nvidia-fabricmanager" in site.held(NODE)
     assert lab.sh(NODE, "readlink -f /usr/local/cuda /usr/local/cuda-13.0").split() == [
         "/usr/local/cuda-12.9",
@@ -86,5 +86,5 @@ def test_an_upgrade_moves_from_one_runfile_to_the_next(lab, site, wishes):
     site.run(ONLY, "--tags=driver_upgrade", **newer)
     assert (site.driver(NODE), site.packages(NODE, "fabricmanager")) == (
         NEW,
-        {"nvidia-fabricmanager": f"{NEW}-1ubuntu1"},
+        {"nvidia-fabricmanager": f"{NEW}-1"},
     )

@@ -50,7 +50,7 @@ def cluster(lab, site):
     for project, page in wheels.pages(files, f"{mirror.URL}/wheels").items():
         lab.override(f"{'whl/cpu' if project == 'torch' else 'simple'}/{project}/index.html", page.encode())
     for node in NODES:
-        lab.sh(node, "mkdir -p /opt/spark/conf")
+        lab.sh(node, f"mkdir -p /opt/spark/conf; printf '[global]\\ntrusted-host={mirror.HOSTNAME}' >/etc/pip.conf")
         for name in ("all_reduce_perf", "mpirun"):
             lab.exec(node, "install", "/dev/stdin", f"/opt/{name}", stdin=PERF)
     schedulers.start_kubernetes(lab)

@@ -24,7 +24,7 @@ _TIMEOUT_S = 3600
 #: For each kernel, the OFED that its driver was last built against.
 _BUILT_AGAINST = "rdma/driver-builds"
 #: nvidia, Ubuntu's nvidia-srv and Debian's nvidia-current, but not nvidia-fs. DKMS 2 puts a comma before the version.
-_DRIVER_STATUS = re.compile(r"^(nvidia(?:-srv|-current|-open)*)(?:/|, )([^,]+),.*: installed", re.MULTILINE)
+_DRIVER_STATUS = re.compile(r"^(nvidia(?:-srv|-current|-open)*)(?:/|, )([^,:\s]+),.*: installed", re.MULTILINE)
 
 
 def build_missing(
@@ -41,7 +41,8 @@ def build_missing(
                 [["autoinstall", "-k", release]],
                 functools.partial(is_current, release),
                 f"Kernel {release} lacks the installed driver's module, and DKMS did not build it.",
-                "Do not reboot into it. Choose a driver that supports this kernel, or remove the kernel.",
+                "Do not reboot into it. Choose a driver that supports this kernel, or remove the kernel. DKMS also "
+                "builds nothing while /etc/dkms/no-autoinstall exists, or `dkms status` has the module as installed.",
             )
         if follow_ofed:
             _follow_ofed(release, foreseen_ofed if changes.check_mode else None, changes)

@@ -17,7 +17,7 @@ _WHEN_IDLE = "Run site.yml again when the node is idle."
 
 
 def converge(listen: str | None, is_foreseen: bool, changes: Changes) -> None:
-    """Without `listen`, the exporter is left alone."""
+    """Without `listen`, the exporter is neither configured nor started."""
     if listen is not None and not re.fullmatch(LISTEN, listen):
         raise GpufleetError(f"The exporter cannot listen on {listen!r}.", "Write ADDRESS:PORT, or :PORT.")
     loaded = driver.loaded()
@@ -27,12 +27,11 @@ def converge(listen: str | None, is_foreseen: bool, changes: Changes) -> None:
             changes.findings.append(pending("dcgm", "start DCGM", "the installed driver is not loaded", remedy))
         return
     is_configured = listen is not None and _configure(listen, changes)
-    wanted = [ENGINE, *[EXPORTER] * is_configured]
-    for name, unit in systemd.units(wanted).items():
+    for name, unit in systemd.units([ENGINE, EXPORTER]).items():
         # Their packages restart neither.
         if unit.main_pid and services.replaced_files(unit.main_pid):
             _restart(name, changes)
-    units.keep_running(wanted, changes)
+    units.keep_running([ENGINE, *[EXPORTER] * is_configured], changes)
 
 
 def _configure(listen: str, changes: Changes) -> bool:

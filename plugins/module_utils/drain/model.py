@@ -48,7 +48,8 @@ class Order:
         return cls(name, reason, marks, params["relabel"], params["timeout"], params["kill"])
 
     def may_lift(self, current: str) -> bool:
-        return current == self.reason if self.reason else current.startswith(self.marks)
+        """From 23.02, Slurm adds its own remarks to a reason, as in " : Not responding"."""
+        return f"{current} : ".startswith(f"{self.reason} : ") if self.reason else current.startswith(self.marks)
 
     def may_relabel(self, current: str) -> bool:
         return self.relabel and current.startswith(self.marks) and current != self.reason

@@ -25,6 +25,11 @@ class State:
         return "DRAIN" in self.words
 
     @property
+    def is_invalid(self) -> bool:
+        """Slurm then refuses to resume the node, and from 23.02 puts a reason of its own in the place of ours."""
+        return "INVALID_REG" in self.words
+
+    @property
     def is_empty(self) -> bool:
         return self.words[0] not in ("ALLOCATED", "MIXED") and "COMPLETING" not in self.words
 
@@ -42,11 +47,20 @@ def _ask(*argv: str) -> Result:
     return run(argv, _TIMEOUT_S, {"SLURM_TIME_FORMAT": "standard"})
 
 
+def _unfiltered(prefix: str, names: str) -> list[str]:
+    """Each of these variables would hide some jobs."""
+    return ["env", *(f"--unset={prefix}_{name}" for name in names.split())]
+
+
+def own_name() -> str:
+    host = socket.gethostname().partition(".")[0]
+    return next(iter(_ask("scontrol", "show", "aliases", host).stdout.split()), host)
+
+
 class Node:
     def __init__(self, order: Order) -> None:
         self._order = order
-        host = socket.gethostname().partition(".")[0]
-        self.name = order.name or next(iter(_ask("scontrol", "show", "aliases", host).stdout.split()), host)
+        self.name = order.name or own_name()
 
     def state(self) -> State:
         shown = _ask("scontrol", "--all", "show", "node", self.name)
@@ -63,13 +77,16 @@ class Node:
     def close(self, changes: Changes) -> None:
         """A node that is down keeps its reason, and so stays out of service afterwards."""
         state = self.state()
-        if not state.is_closed or self._order.may_relabel(state.reason):
+        if not state.is_closed or (self._order.may_relabel(state.reason) and not state.is_invalid):
             is_theirs = not state.is_closed and state.reason and {"DOWN", "FAIL"} & set(state.words)
             self._update(changes, state, "State=DRAIN", f"Reason={state.reason if is_theirs else self._order.reason}")
 
     def reopen(self, changes: Changes) -> str | None:
         """Why the node stays closed, if it does."""
         state = self.state()
+        if state.is_invalid:
+            advice = "Correct its GRES, restart slurmd, and resume it with scontrol"
+            return f"Slurm: {state.reason}. The node has registered with less than it should have. {advice}"
         if state.is_closed and not self._order.may_lift(state.reason):
             return f"Slurm: {state.reason}"
         if state.is_closed:
@@ -79,16 +96,12 @@ class Node:
     def blockers(self) -> list[str]:
         """A suspended job leaves the node idle to scontrol, and still has its processes there."""
         state = self.state()
-        # Each of these variables would hide some jobs.
-        filters = (
-            f"--unset=SQUEUE_{name}" for name in ["ACCOUNT", "LICENSES", "NAMES", "PARTITION", "QOS", "STATES", "USERS"]
-        )
-        listing = _ask(
-            "env", *filters, "squeue", "--all", "--noheader", f"--nodelist={self.name}", "--format=%i %u %T %e"
-        )
+        plain = _unfiltered("SQUEUE", "ACCOUNT LICENSES NAMES PARTITION QOS STATES USERS")
+        listing = _ask(*plain, "squeue", "--all", "--noheader", f"--nodelist={self.name}", "--format=%i %u %T %e")
         rows = (line.split() for line in listing.check("list Slurm's jobs", _REMEDY).stdout.splitlines())
         jobs = [f"Slurm job {row[0]} of {row[1]} ({row[2].lower()}, until {row[3]})" for row in rows if len(row) == 4]
         return jobs or ([] if state.is_closed and state.is_empty else [f"Slurm's state {'+'.join(state.words)}"])
 
     def cancel_jobs(self) -> None:
-        _ask("scancel", f"--nodelist={self.name}").check("cancel Slurm's jobs")
+        plain = _unfiltered("SCANCEL", "ACCOUNT BATCH INTERACTIVE NAME PARTITION QOS STATE USER WCKEY")
+        _ask(*plain, "scancel", f"--nodelist={self.name}").check("cancel Slurm's jobs")

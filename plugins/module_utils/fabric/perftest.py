@@ -27,7 +27,7 @@ OPTIONS: dict[str, Any] = {
     "dmabuf": {"type": "bool", "default": False},
 }
 
-#: perftest divides by 2**20 and, until 2023, called the result MB/sec.
+#: perftest divides by 2**20 and, before 24.07, called the result MB/sec.
 _GBPS = {"Gb/sec": 1.0, "MB/sec": 8 * 2**20 / 1e9, "MiB/sec": 8 * 2**20 / 1e9}
 _HEADER = re.compile(r"BW average\[([^\]]*)\]")
 _NUMBER = r"([0-9]{1,12}\.[0-9]{1,12})"
@@ -58,8 +58,9 @@ class Side:
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Side:
         side = cls(**{name: params[name] for name in OPTIONS})
-        if side.role == "client" and not re.fullmatch(r"[A-Za-z0-9_:][A-Za-z0-9_.:%-]*", side.peer or ""):
-            raise GpufleetError(f"A client needs the server's name or address as peer, not {side.peer!r}.")
+        if side.role == "client" and not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", side.peer or ""):
+            # perftest meets over IPv4, unless both ends have an option that older releases lack.
+            raise GpufleetError(f"A client needs the server's name or address as peer, not {side.peer!r}.", "Use IPv4.")
         if not 0 < side.tcp_port < 2**16:
             raise GpufleetError(f"tcp_port is {side.tcp_port}, and must be from 1 to 65535.")
         for name in ("port", "size", "duration", "queue_pairs"):

@@ -128,6 +128,11 @@ class Rollout:
         node, changes = self._nodes[member.name], self.by_node[member.name]
         self._nodes[member.name] = self._cluster.mark(node, labels, member.taints if is_present else (), changes)
 
+    def _is_stale(self, member: Member) -> bool:
+        if member.state == "absent" or member.busy or member.awaits or member.flaw:
+            return False
+        return member.restart or offer.capacity(self._nodes[member.name]) not in ({}, member.expected())
+
     def _move(self, members: Sequence[Member]) -> None:
         """The old pod goes first: both would use one socket, which the old one removes as it ends."""
         leaving = [member for member in members if self._is_leaving(member) and not self._shared.check_mode]
@@ -136,7 +141,7 @@ class Rollout:
         deadline = time.monotonic() + self._timeout_s
         while leaving and self._cluster.pods().keys() & {item.name for item in leaving} and time.monotonic() < deadline:
             time.sleep(_POLL_S)
-        stale = [member.name for member in members if member.restart and member not in leaving]
+        stale = [member.name for member in members if member not in leaving and self._is_stale(member)]
         for name, pod in self._cluster.pods().items() if stale else ():
             if name in stale:
                 self._cluster.delete("Pod", pod["metadata"]["name"], self.by_node[name])
@@ -151,7 +156,12 @@ class Rollout:
             """A count can outlive the plugin that gave it."""
             is_down = member.name in pods and offer.is_ready(pods[member.name]) is False
             node = self._nodes.get(member.name, {})
-            return is_down or offer.is_ready(node) is False or offer.allocatable(node) != member.expected()
+            return (
+                bool(member.flaw)
+                or is_down
+                or offer.is_ready(node) is False
+                or offer.allocatable(node) != member.expected()
+            )
 
         is_dry = self._shared.check_mode
         members = [member for member in members if not (is_dry and has_moved(member))]

@@ -65,6 +65,11 @@ def allocatable(node: Mapping[str, Any]) -> dict[str, int]:
     return _counts(node, "allocatable")
 
 
+def capacity(node: Mapping[str, Any]) -> dict[str, int]:
+    """With the devices that are unhealthy."""
+    return _counts(node, "capacity")
+
+
 def describe(offered: Mapping[str, int], expected: Mapping[str, int]) -> str:
     names = sorted({*expected, *offered})
     return ", ".join(
@@ -100,11 +105,11 @@ def cause(
     for pattern, meaning, remedy in _SIGNS:
         if re.search(pattern, said):
             return meaning, remedy
-    if offered and _counts(node, "capacity") == dict(expected) and offered < total:
+    if offered and capacity(node) == dict(expected) and offered < total:
         return _SIGNS[2][1:]
     restart = f"Delete the node's pod of {profile.name}: the plugin counts the GPUs only when it starts."
     if offered:
-        return "the plugin found other devices when it started, or also offers an ignored GPU", restart
+        return "the plugin found other devices when it started", restart
     if not profile.runtime_class:
         return "the plugin names no RuntimeClass, so it runs under runc unless nvidia is the default", _SIGNS[1][2]
     if pod is None:

@@ -24,6 +24,7 @@ UPSTREAM_ENGINES = (
 #: Options that the role decides.
 RESERVED = ("guid", "sm_priority", "routing_engine", "log_file", "daemon")
 
+_DIAGNOSTICS = "/etc/infiniband-diags/ibdiag.conf"
 _TIMEOUT_S = 30
 
 
@@ -121,10 +122,17 @@ def validate(text: str, request: Request) -> None:
         understood = parse(read_text(f"{folder}/understood") or "")
     said = result.check("have OpenSM read its new options").stdout
     for name, value in request.options.items():
-        complaint = re.search(rf"(Unrecognized token|Invalid Cached Option|Parsing error)\b.*\b{name}\b.*", said)
+        complaint = re.search(
+            rf"(Unrecognized token|(?:Invalid|Warning:) Cached Option|Parsing error)\b.*\b{name}\b.*", said
+        )
         if complaint or (understood.get(name) == "FALSE" and value != "FALSE"):
             reason = complaint.group().strip() if complaint else "it is true or false"
             raise GpufleetError(f"OpenSM refuses {name}: {reason}.", "Correct opensm_options.")
+    level = understood.get("m_key_protection_level", "0")
+    is_keyed = understood.get("m_key", "0").strip("0x") and level in ("2", "3")
+    if is_keyed and not re.search(r"(?m)^\s*m_key\s*=", read_text(_DIAGNOSTICS) or ""):
+        problem = f"At m_key_protection_level {level}, OpenSM would not answer the question whether it runs."
+        raise GpufleetError(problem, f"Put the key in {_DIAGNOSTICS} too, as m_key=KEY.")
     upstream = re.search(r"^OpenSM 3\.\S+", said, re.MULTILINE)
     for engine in request.routing_engines:
         if upstream and engine not in UPSTREAM_ENGINES:

@@ -21,6 +21,8 @@ from .workspace import Workspace
 #: A CUDA toolkit is several gigabytes, and a DKMS build takes minutes for each kernel.
 LONG_TIMEOUT_S = 4 * 3600
 _TIMEOUT_S = 300
+#: Several times the index of Ubuntu's universe.
+_MOST_INDEX_BYTES = 512 * 2**20
 _STEP = re.compile(r"^(Inst|Remv|Purg) (\S+)(?: \[([^\]\s]+)\])?(?: \((\S+))?", re.MULTILINE)
 INSTALL = (
     "--yes",
@@ -30,6 +32,8 @@ INSTALL = (
     # Our own holds are in the way; the plan is refused beforehand if it would move anyone else's.
     "--allow-change-held-packages",
     "--ignore-hold",
+    # The solver that is the default from apt 3.1 does not know that option.
+    *("-o", "APT::Solver=internal"),
     *("-o", "APT::Get::AutomaticRemove=false"),
     *("-o", "APT::Get::AllowUnauthenticated=false"),
     *("-o", "Acquire::Retries=3"),
@@ -64,7 +68,8 @@ class Apt:
         self.renewed_keys = workspace.renewed_keys
         self.index = Index(dpkg.architecture())
         for entry in workspace.indexes():
-            text = run(["/usr/lib/apt/apt-helper", "cat-file", entry.path], _TIMEOUT_S).check(f"read {entry.path}")
+            argv = ["/usr/lib/apt/apt-helper", "cat-file", entry.path]
+            text = run(argv, _TIMEOUT_S, max_output_bytes=_MOST_INDEX_BYTES).check(f"read {entry.path}")
             self.index.add_list(text.stdout, entry.origin or entry.uri, entry.uri)
 
     def _rehearsal(self, name: str, members: Mapping[str, str]) -> list[str]:

@@ -15,11 +15,14 @@ from .repositories.spec import Sources
 from .resolver import resolve
 
 
-def describe(requests: Sequence[Request], sources: Sources) -> dict[str, Any]:
+def describe(requests: Sequence[Request], sources: Sources, as_installed: bool = False) -> dict[str, Any]:
+    """With `as_installed`, a member that the node has is taken at that version, whichever a bare node would get."""
     installed = dpkg.installed()
     with apt.session(sources) as session:
         closure = _Closure(session, installed)
         sets = {request.name: closure.members(request) for request in requests}
+        for members in sets.values() if as_installed else ():
+            members.update({name: installed[name].package.version for name in members if name in installed})
         needs = closure.needs([name for request in requests for name in request.requires], sets)
         index = session.index
         return {
@@ -68,9 +71,11 @@ class _Closure:
         found = {name: self._package(name, version) for name, version in members.items()}
         queue = [group for package in found.values() for group in package.dependencies()]
         queue += [(Relation(name),) for name in (*requires, *self._planned)]
+        present = [self._package(name, version) for name, version in self._planned.items()]
+        present += [item.package for name, item in self._installed.items() if ":" not in name]
         while queue:
             group = queue.pop(0)
-            chosen = None if any(need.name in found for need in group) else self._choose(group)
+            chosen = None if any(need.name in found for need in group) else self._choose(group, present)
             if chosen and chosen.name not in found:
                 found[chosen.name] = chosen
                 queue += chosen.dependencies()
@@ -80,9 +85,7 @@ class _Closure:
         present = self._installed[name].package if name in self._installed else Package(name, version)
         return self._index.exactly(name, version) or replace(present, version=version)
 
-    def _choose(self, group: Sequence[Relation]) -> Package | None:
-        planned = [self._package(name, version) for name, version in self._planned.items()]
-        present = [*planned, *(item.package for name, item in self._installed.items() if ":" not in name)]
+    def _choose(self, group: Sequence[Relation], present: Sequence[Package]) -> Package | None:
         named = (item for need in group for item in present if item.name == need.name and item.fulfils(need))
         providers = (item for need in group for item in present if need.name in item.provides and item.fulfils(need))
         package = next(named, None) or next(providers, None)

@@ -11,7 +11,7 @@ from typing import Mapping
 from ..files import HEADER, list_dir, write_text
 from . import dpkg
 
-_VERSION_ROW = re.compile(r"^ (?:\*\*\*|   ) (\S+) (-?\d+)$")
+_VERSION_ROW = re.compile(r"^ (?:\*\*\*|   ) (\S+) (-?\d+)(?: \(phased \d+%\))?$")
 
 
 @functools.lru_cache(maxsize=None)

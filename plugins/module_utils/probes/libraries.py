@@ -44,6 +44,16 @@ class Copy:
         return bool(_SYSTEM_FOLDER.fullmatch(os.path.dirname(self.path)))
 
 
+def default_toolkit() -> str | None:
+    """Link by link, since one from a runfile ends in a folder of any name."""
+    path = "/usr/local/cuda"
+    for _step in range(3):
+        path = os.path.join(os.path.dirname(path), os.readlink(path)) if os.path.islink(path) else path
+        if match := re.fullmatch(r"/usr/local/cuda-([0-9]+\.[0-9]+)/?", path):
+            return match[1]
+    return None
+
+
 def compilers() -> list[Compiler]:
     """The default toolkit's first, and then another that is on the PATH."""
     paths = {os.path.realpath(path): path for path in (which("nvcc"), DEFAULT_NVCC) if path and os.path.exists(path)}

@@ -18,7 +18,19 @@ from ..packages import dpkg
 from ..packages.record import Record
 from ..runner import which
 from ..upgrade import journal
-from . import apt_history, driver, kernels, pci, runfile, schedulers, secure_boot, services, system, workloads
+from . import (
+    apt_history,
+    driver,
+    kernels,
+    libraries,
+    pci,
+    runfile,
+    schedulers,
+    secure_boot,
+    services,
+    system,
+    workloads,
+)
 from .kernels import DriverModule, Kernel
 from .schedulers import Scheduler
 from .secure_boot import SecureBoot
@@ -28,7 +40,7 @@ from .services import Service
 _OF_INTEREST = re.compile(
     r"nvidia|cuda|cudnn|nccl|nvlsm|nvsdm|nvctrl|mlnx|doca|ofed|rdma|ibverbs|libib(u?mad|netdisc)|infiniband|perftest|"
     r"opensm|datacenter-gpu|dcgm|nv-hostengine|^nfs-|^krb5-|^(tuned|ethtool|pciutils|udev|iproute2|keyutils)$|"
-    r"^(python3-(pip-whl|dev)|build-essential|cmake)$"
+    r"^(python3-(pip-whl|dev)|build-essential|cmake)$|^(libcu|libnv|libnpp|gds|nsight).*-[0-9]+-[0-9]+$"
 )
 _TIMEOUT_S = 300
 _MODULES = (*driver.RIVALS, "nvidia", "nvidia_uvm", "mlx5_ib", "ib_umad")
@@ -63,6 +75,8 @@ class Node:
     rdma_adapters: list[str] = field(default_factory=list)
     #: OpenSM runs, or has a unit for one of the ports.
     has_subnet_manager: bool = False
+    #: The toolkit that /usr/local/cuda leads to, as major.minor.
+    default_cuda: str | None = None
     has_docker: bool = False
     has_imex_domain: bool = False
     disks: dict[str, system.Disk] = field(default_factory=dict)
@@ -125,6 +139,7 @@ def _read(ask_schedulers: bool) -> Node:
         rdma_adapters=bus.rdma_adapters,
         has_subnet_manager=bool(glob.glob("/etc/systemd/system/opensm@*.service"))
         or any(process.name == "opensm" for process in workloads.processes()),
+        default_cuda=libraries.default_toolkit(),
         has_docker=bool(which("dockerd")),
         has_imex_domain=os.path.exists("/etc/nvidia-imex/nodes_config.cfg"),
         disks=system.disks(),

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 import socket
 from dataclasses import dataclass
 
+from ..drain import slurm
 from ..files import peek
 from ..kubernetes.kubectl import is_workload
 from ..runner import run
@@ -32,7 +32,7 @@ def probe() -> list[Scheduler]:
     host = socket.gethostname()
     found = []
     if "slurmd" in running:
-        found.append(parse_slurm(run(["scontrol", "show", "node", host.partition(".")[0]], _TIMEOUT_S).stdout))
+        found.append(parse_slurm(run(["scontrol", "show", "node", slurm.own_name()], _TIMEOUT_S).stdout))
     if running.intersection(KUBELETS):
         found.append(parse_kubernetes(_kubectl("node", host.lower()), _kubectl_pods(host.lower())))
     return found
@@ -55,12 +55,12 @@ def _kubectl_pods(host: str) -> str:
 
 def parse_slurm(text: str) -> Scheduler:
     """Drained means both closed to new jobs and empty: a node that is ALLOCATED+DRAIN is still draining."""
-    match = re.search(r"\bState=(\S+)", text)
-    if not match:
+    state = slurm.parse_state(text)
+    if not state:
         return Scheduler("Slurm", None, "scontrol did not answer for this node")
-    base, *flags = re.findall(r"[A-Z_]+", match.group(1)) or [""]
-    drained = base in ("IDLE", "DOWN") and "DRAIN" in flags and "COMPLETING" not in flags
-    return Scheduler("Slurm", drained, match.group(1))
+    return Scheduler(
+        "Slurm", state.is_closed and state.is_empty and state.words[0] in ("IDLE", "DOWN"), "+".join(state.words)
+    )
 
 
 def parse_kubernetes(node: str, pods: str) -> Scheduler:

@@ -109,6 +109,7 @@ class Keeper:
             return False
         if is_present and old != tree.prefix and os.path.lexists(tree.prefix) and list_dir(tree.prefix):
             raise GpufleetError(f"{tree.prefix} is not empty, and is not ours.", "Empty it, or choose another prefix.")
+        _refuse_losses(record, tree)
         if filesystems.is_shared(tree.prefix):
             raise GpufleetError(f"{tree.prefix} is shared with other nodes.", "Choose a prefix on the node's own disk.")
         work = f"{'install' if is_present else 'remove'} {role} {tree.version}"
@@ -130,21 +131,38 @@ class Keeper:
         return bool(reason or jobs.busy)
 
 
+def are_nested(first: str, second: str) -> bool:
+    return f"{first}/".startswith(f"{second}/") or f"{second}/".startswith(f"{first}/")
+
+
+def _refuse_losses(record: dict[str, Any], tree: Tree) -> None:
+    """The old tree is removed whole."""
+    old = record.get("prefix")
+    if old and old != tree.prefix and tree.state == "present" and are_nested(old, tree.prefix):
+        raise GpufleetError(f"{tree.prefix} and the old prefix, {old}, lie one inside the other.", "Choose another.")
+    theirs = sorted(set(_sizes(old)) - set(record["files"])) if old and "files" in record else []
+    if theirs:
+        more = f" and {len(theirs) - 1} more files" * (len(theirs) > 1)
+        raise GpufleetError(f"{old} would be replaced, and someone has added {theirs[0]}{more}.", "Move that away.")
+
+
 def _replace(
     name: str, record: dict[str, Any], tree: Tree, source: str | None, fill: Callable[[Tree, str], None]
 ) -> None:
     """The old tree is put back if the new one fails. The record comes first, so that half a tree counts as ours."""
     aside = f"{tree.prefix}.gpufleet-old"
     if source:
-        if list_dir(tree.prefix):
+        if list_dir(tree.prefix) and "files" in record:
             shutil.rmtree(aside, ignore_errors=True)
             os.rename(tree.prefix, aside)
-        state.save(name, {"prefix": tree.prefix})
+        shutil.rmtree(tree.prefix, ignore_errors=True)
+        record = record.get("before", record)
+        state.save(name, {"prefix": tree.prefix, "before": record})
         try:
             with open_umask():
                 os.makedirs(tree.prefix, exist_ok=True)
                 fill(tree, source)
-        except GpufleetError:
+        except (GpufleetError, OSError):
             shutil.rmtree(tree.prefix, ignore_errors=True)
             if os.path.isdir(aside):
                 os.rename(aside, tree.prefix)

@@ -104,6 +104,9 @@ class Activation:
                 return
             self.changes.note("tuned", self._standing(), f"running with {before['profile']}" if resume else "stopped")
             self._stop()
+            if self.tuned.settings.get("rollback") == "not_on_exit":
+                found = "they stay in force, since tuned-main.conf has rollback = not_on_exit"
+                self._say("warn", "the profile's values", "taken back", found, "Reboot the node.")
             self._write(self._files({}))
             if not before.get("enabled"):
                 self._set_boot("disable")

@@ -68,18 +68,19 @@ def _number(word: str) -> int | str:
         return word
 
 
-def parse(text: str) -> dict[str, str]:
+def parse(text: str, as_tuned: bool = False) -> dict[str, str]:
     """A pattern is left out: it never overrides a key that is named, and tuned does not expand it."""
     found = {}
     for line in map(str.strip, text.splitlines()):
         key, equals, value = line.partition("=")
-        key = key.strip().lstrip("-/")
+        # To systemd, a leading - means "ignore errors". tuned takes it for a part of the name, and finds no such key.
+        key = "" if as_tuned and key.startswith("-") else key.strip().lstrip("-/")
         if equals and key and not line.startswith(("#", ";")) and not set(key) & set("*?["):
             found[canonical(key)] = " ".join(value.split())
     return found
 
 
-def last_words(folders: Sequence[str], ours: Mapping[str, str]) -> dict[str, Assignment]:
+def last_words(folders: Sequence[str], ours: Mapping[str, str], as_tuned: bool = False) -> dict[str, Assignment]:
     """What applying the folders and then sysctl.conf leaves, with `ours` in place of what our drop-in holds now."""
     by_name = {os.path.basename(paths.SYSCTL_DROP_IN): paths.SYSCTL_DROP_IN}
     for folder in folders:
@@ -87,7 +88,7 @@ def last_words(folders: Sequence[str], ours: Mapping[str, str]) -> dict[str, Ass
             by_name.setdefault(name, f"{folder}/{name}")
     found = {}
     for file in (*(by_name[name] for name in sorted(by_name)), paths.SYSCTL_CONF):
-        values = ours if file == paths.SYSCTL_DROP_IN else parse(peek(file))
+        values = ours if file == paths.SYSCTL_DROP_IN else parse(peek(file), as_tuned)
         found.update({key: Assignment(value, file) for key, value in values.items()})
     return found
 

@@ -18,7 +18,7 @@ from . import paths, sysctl_files
 
 UNIT = "tuned.service"
 COMPUTE, ROCE = "gpufleet-compute", "gpufleet-roce"
-#: The units that tuned's conflicts with: starting either stops the other.
+#: The units that tuned's conflicts with: starting either stops the other. Before 2.19, only the first.
 _RIVALS = ("cpupower.service", "auto-cpufreq.service", "tlp.service", "power-profiles-daemon.service")
 #: What tuned picks by itself.
 _RECOMMENDED = ("", "balanced", "balanced-battery", "throughput-performance", "virtual-guest")
@@ -62,7 +62,7 @@ class Tuned:
         # Unlike systemd, it prefers /run to /etc.
         folders = (*reversed(paths.SITE_SYSCTL_FOLDERS), *(paths.SHIPPED_SYSCTL_FOLDERS * (self.release < (2, 13))))
         spared = self._listed("reapply_sysctl_exclude") if self.release >= (2, 27) else []
-        found = sysctl_files.last_words(folders, ours)
+        found = sysctl_files.last_words(folders, ours, as_tuned=True)
         return {key: item for key, item in found.items() if not any(fnmatch.fnmatch(key, name) for name in spared)}
 
     def obstacle(self, is_our_mask: bool) -> str | None:
@@ -109,13 +109,16 @@ def probe() -> Tuned:
     foreseen = _SHIPPED.get(system.operating_system().version, _NEWEST_KNOWN)
     # What systemd shows of a running unit does not follow `enable --no-reload`. This asks the disk.
     is_enabled = systemd.systemctl("is-enabled", "--quiet", UNIT, timeout_s=30).ok
+    release = versions.numbers(versions.upstream(version)) if version else foreseen
     return Tuned(
         is_installed=version is not None,
-        release=versions.numbers(versions.upstream(version)) if version else foreseen,
+        release=release,
         unit=replace(units[UNIT], enabled=is_enabled),
         profile=peek(f"{paths.TUNED}/active_profile"),
         mode=peek(f"{paths.TUNED}/profile_mode"),
         post_loaded=peek(f"{paths.TUNED}/post_loaded_profile"),
-        rivals=tuple(name for name in _RIVALS if units[name].active or units[name].enabled),
+        rivals=tuple(
+            name for name in _RIVALS[: 1 if release < (2, 19) else None] if units[name].active or units[name].enabled
+        ),
         settings=parse_settings(peek(f"{paths.TUNED}/tuned-main.conf")),
     )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import asdict
 from typing import Any, Mapping, Sequence
 
@@ -11,7 +9,7 @@ from ..boot import requests
 from ..files import Changes, read_text
 from ..packages import dpkg, holds, stage
 from ..packages.record import Record
-from ..probes import driver, kernels
+from ..probes import driver, kernels, libraries
 from ..rdma import activation, stack
 from .journal import DONE, INSTALLING, OPEN, ROLLED_BACK, Journal
 
@@ -24,13 +22,12 @@ def begin(
     """An upgrade that was interrupted keeps the snapshot that it has."""
     journal = Journal.load()
     if journal.phase not in OPEN:
-        toolkit = re.fullmatch(r"/usr/local/cuda-([0-9]+\.[0-9]+)", os.path.realpath("/usr/local/cuda"))
         journal = Journal(
             installed={name: item.package.version for name, item in dpkg.installed().items()},
             records={name: asdict(Record.load(name)) for name in Record.names()},
             holds={owner: sorted(holds.owned(owner)) for owner in (*Record.names(), holds.KERNEL_POLICY)},
             files={path: read_text(path) for path in FILES},
-            default_cuda=toolkit and toolkit[1],
+            default_cuda=libraries.default_toolkit(),
             findings=baseline["findings"],
             versions=baseline["versions"],
         )

@@ -53,6 +53,8 @@ def fill(
         for name, item in plans.items():
             if item.arguments:
                 session.stage(name, item.members, item.arguments)
+                # apt leaves the packages of a file: repository where they are.
+                _gather({(step.name, step.after) for step in item.steps if step.after}, session, is_dry=False)
         missing = _gather(_way_back(plans, installed), session, is_dry=False)
         stage.keep_lists(session.lists)
     lost = _gather_from_old_sources(missing, sources, is_dry=False)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils.findings import UNTESTED, Finding, finding
 from ..report.text import host_list
 from ..run_state import RunState
 
@@ -35,6 +36,12 @@ def floor(run: RunState, nodes: int) -> float | None:
         return float(asked) if asked is not None else pair
     rails = (profile["rails"] or 0) * (profile["rail_gbps"] or 0) / 8
     return min(pair, _SHARE_OF_THE_RAILS * rails) or None
+
+
+def alone(runs: Mapping[str, RunState], role: str) -> dict[str, list[Finding]]:
+    """For each idle node that has no peer to be tested with."""
+    lonely = finding(UNTESTED, "warn", "not tested", "", "no other idle node has the same GPUs, so no link was used")
+    return {team[0]: [lonely] for team in _teams(runs, role) if len(team) == 1 < len(runs)}
 
 
 def for_nccl_tests(runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils import families, versions
 from ...module_utils.findings import Finding, finding
 from ...module_utils.probes.driver import RIVALS
+from ...module_utils.runfiles.trees import are_nested
 from ..settings.values import cuda_minor
 from ..stack.catalog import names
 from ..stack.package_sets import waits_for_driver
@@ -62,6 +64,9 @@ def _blockers(
     def refuse(subject: str, found: str, remedy: str) -> Finding:
         return finding("runfile", "fail", subject, "", found, remedy)
 
+    for first, second in itertools.combinations([item["prefix"] for item in (*cuda, *cudnn)], 2):
+        if are_nested(first, second):
+            yield refuse("prefix", f"{first} and {second} overlap", "Give each a folder of its own.")
     if settings["nvidia_driver_runfile"] and not context.stack.manages_base:
         yield refuse("nvidia_driver_runfile", "DGX OS has its own driver", "Unset it for this node.")
     if driver:

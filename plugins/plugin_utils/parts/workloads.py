@@ -11,8 +11,7 @@ from ...module_utils.versions import upstream
 from ..settings.values import NONE
 from ..stack import package_sets
 from ..stack.catalog import gpus, releases
-from ..stack.catalog.presets import PRESETS
-from ..stack.choice import DEFAULT_PRESET
+from ..stack.catalog.presets import DEFAULT_PRESET, PRESETS
 from ..stack.rules import older
 from .model import Context, Part
 

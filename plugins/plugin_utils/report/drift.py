@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils.findings import DRIFT, UNTESTED, Finding, Status, finding
+from ..adoption import traits
 from ..run_state import RunState, role_of
 
 _MOST_LINES, _MOST_CHARACTERS = 4, 160
@@ -14,6 +15,11 @@ _REMEDY = "Run site.yml to put it back; --check --diff shows all of it first. If
 
 def audited(run: RunState, is_whole: bool) -> list[Finding]:
     """Only a node on which every role was rehearsed is said to have no drift."""
+    if run.plan.get("is_as_found"):
+        remedy = "Run site.yml, which pins and holds them. The audit then covers every role."
+        unheld = finding("drift", "warn", "adopted", "", "only its versions were compared with the inventory", remedy)
+        refusals = (item for item in run.plan["findings"] if item["check"] == "lock")
+        return [*refusals, *traits.differences(run.node, run.plan), unheld]
     found = list(findings(run, "fail"))
     if "all" not in run.variables.get("ansible_run_tags", ["all"]) or run.variables.get("ansible_skip_tags"):
         return [*found, finding(UNTESTED, "warn", "not tested", found="Tags left some roles out of the audit.")]

@@ -19,6 +19,8 @@ from .model import FORMAT, Bandwidth, Report
 from .page import document
 
 PAGE, DOCUMENT, _BANDWIDTH = "report.html", "report.json", "bandwidth.json"
+#: A report takes about 20 KiB for each node.
+_MOST_BYTES = 512 * 2**20
 _PLAIN_NAMES = ("hosts", "inventory")
 
 
@@ -94,6 +96,8 @@ class Folder:
 
     def _load(self, name: str) -> dict[str, Any]:
         try:
+            if (self.path / name).stat().st_size > _MOST_BYTES:
+                raise ValueError("too large")
             stored = dict(json.loads((self.path / name).read_bytes()))
             version = int(stored["format"])
         except FileNotFoundError:

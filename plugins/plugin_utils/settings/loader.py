@@ -15,8 +15,24 @@ from ...module_utils.errors import GpufleetError
 from ...module_utils.findings import Finding, finding
 from ...module_utils.packages.model import package_names
 from ...module_utils.packages.update_guard import render_needrestart
-from ..stack.catalog.presets import PRESETS
-from . import fabric, files, frameworks, gpu, hardware, nfs, opensm, rdma, tuning, upgrade, values, verify, workloads
+from ..stack.catalog.presets import preset_name
+from . import (
+    deepops,
+    fabric,
+    files,
+    frameworks,
+    gpu,
+    hardware,
+    nfs,
+    opensm,
+    rdma,
+    spelling,
+    tuning,
+    upgrade,
+    values,
+    verify,
+    workloads,
+)
 
 Settings = dict[str, Any]
 
@@ -24,18 +40,6 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
 
 #: These may hold a password, so tasks read them straight from the inventory and no result ever carries them.
 SECRET = ("repositories_proxy", "repositories_username", "repositories_password", "container_toolkit_docker_settings")
-
-
-def _preset(value: Any) -> str:
-    """580-lts, 580_lts, lts580, R580 and 580 are all one preset."""
-
-    def essence(name: str) -> str:
-        return re.sub(r"lts|^r(?=[0-9])|[-_ ]", "", name.lower())
-
-    for name in PRESETS:
-        if essence(name) == essence(str(value)):
-            return name
-    raise ValueError(f"one of {', '.join(PRESETS)}")
 
 
 def _absolute_path(value: Any) -> str:
@@ -64,8 +68,9 @@ _BY_TYPE: dict[str, Callable[[Any], Any]] = {
 }
 
 _BY_NAME: dict[str, Callable[[Any], Any]] = {
-    "gpufleet_stack": _preset,
+    "gpufleet_stack": preset_name,
     "gpufleet_hardware": hardware.profile,
+    "gpufleet_own_variables": values.words,
     "gpufleet_ignored_gpus": values.pci_addresses,
     "package_holds_packages": _accepted_by(package_names, values.words),
     "package_holds_services": _accepted_by(render_needrestart, values.words),
@@ -110,10 +115,18 @@ def options() -> dict[str, dict[str, Any]]:
     return {name: option for name, option in merged.items() if name not in SECRET}
 
 
-def load(typed: Mapping[str, Any]) -> tuple[Settings, list[Finding]]:
+def names() -> list[str]:
+    return [*options(), *SECRET]
+
+
+def load(given: Mapping[str, Any]) -> tuple[Settings, list[Finding]]:
     """Every setting, None where it is unset and has no default, and a finding for each that makes no sense."""
     settings: Settings = {}
-    problems = []
+    own = values.items(given.get("gpufleet_own_variables") or [])
+    typed, problems = deepops.translate(
+        {name: value for name, value in given.items() if name not in own or name in options()}
+    )
+    problems += spelling.judge([name for name in typed if name not in options()], names())
     for name, option in options().items():
         value = typed.get(name)
         if value is None or (isinstance(value, str) and not value.strip()):

@@ -8,16 +8,16 @@ from typing import Any
 
 import yaml
 
-_TRUE, _FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
+TRUE, _FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 #: Stands for a component that the site does not want.
 NONE = "none"
 
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in (*_TRUE, *_FALSE):
+    if word not in (*TRUE, *_FALSE):
         raise ValueError("true or false")
-    return word in _TRUE
+    return word in TRUE
 
 
 def automatic_or_boolean(value: Any) -> bool | None:

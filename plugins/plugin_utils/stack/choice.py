@@ -12,10 +12,8 @@ from ...module_utils.versions import numbers
 from ..settings.loader import Settings
 from ..settings.values import NONE, cuda_minor
 from .catalog import gpus, names, platforms, releases
-from .catalog.presets import PRESETS, Preset
+from .catalog.presets import DEFAULT_PRESET, PRESETS, Preset
 from .rules import Versions, built_for
-
-DEFAULT_PRESET = "580-lts"
 
 
 @dataclass(frozen=True)

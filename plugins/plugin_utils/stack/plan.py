@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils import families
 from ...module_utils.errors import GpufleetError
-from ...module_utils.findings import Finding, finding
+from ...module_utils.findings import Finding, finding, is_bad
 from ...module_utils.packages.repositories.spec import Sources
 from ...module_utils.probes.kernels import Kernel
 from ...module_utils.probes.node import Node
@@ -108,7 +108,7 @@ def _as_foreseen(node: Node, purpose: Purpose, settings: loader.Settings) -> Nod
 def _resolve(
     settings: loader.Settings, findings: list[Finding], node: Node, today: date, place: Place, purpose: Purpose
 ) -> dict[str, Any]:
-    if findings:
+    if any(map(is_bad, findings)):
         return {"stack": None, "sets": {}, "findings": findings}
     stack = choice.choose(settings, node) if place.is_gpu_node else choice.nothing(settings, node)
     if place.is_gpu_node:
@@ -138,6 +138,7 @@ def _resolve(
     return {
         "settings": settings,
         "swaps": purpose.swaps,
+        "is_as_found": settings["gpufleet_adopted"] and not node.pinned_sets,
         "stack": asdict(stack),
         "sources": repositories,
         "sets": sets,

@@ -6,5 +6,5 @@
     summarised: "{{ _gpufleet_summarised }}"
   # It has a deadline of its own, which from level 2 on is longer than verify.yml's.
   timeout: 0
-  when: _gpufleet_plan.settings.dcgm_diag_level > 0
+  when: _gpufleet_plan.settings.dcgm_diag_level > 0 and not _dcgm_packages_outcome.pending | default(false)
   register: _dcgm_diag_outcome

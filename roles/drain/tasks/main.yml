@@ -42,4 +42,3 @@
     since: "{{ _drain_node.since }}"
     kill: "{{ _drain_settings.drain_kill }}"
   when: _drain_node.blockers | length > 0
-  register: _drain_waited

@@ -15,6 +15,11 @@
   run_once: true
   register: _frameworks_teams
 
+- name: Note a node that has no peer
+  ansible.builtin.set_fact:
+    _frameworks_alone_outcome:
+      findings: "{{ _frameworks_teams.alone[inventory_hostname] | default([]) }}"
+
 - name: Sum a tensor across each team
   when: inventory_hostname in _frameworks_teams.by_host
   vars:

@@ -55,3 +55,11 @@ argument_specs:
       gpufleet_registry:
         type: str
         description: The site's image registry. It takes the place of each image's own, and the rest of the name stays.
+      gpufleet_adopted:
+        type: bool
+        default: false
+        description: Set by C(adopt.yml). Until C(site.yml) has run on a node, the audit then holds only its versions to the inventory.
+      gpufleet_own_variables:
+        type: raw
+        default: []
+        description: Variables that look like ours or are DeepOps', and are to be neither read nor complained of.

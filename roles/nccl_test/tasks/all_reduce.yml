@@ -15,6 +15,11 @@
   run_once: true
   register: _nccl_test_teams
 
+- name: Note a node that has no peer
+  ansible.builtin.set_fact:
+    _nccl_test_alone_outcome:
+      findings: "{{ _nccl_test_teams.alone[inventory_hostname] | default([]) }}"
+
 - name: Run an all-reduce across each team
   gpufleet.cluster.nccl_test:
     executable: "{{ _gpufleet_plan.settings.nccl_test_executable }}"

@@ -1,11 +1,16 @@
 ---
+- name: See what the other hosts are doing  # noqa: run-once[task]
+  gpufleet.cluster.fleet_info:
+  run_once: true
+  register: _nfs_server_fleet
+
 # After the reboot: a node that exports something needs a consent of its own for one.
 - name: Export the folders
   gpufleet.cluster.nfs_exports:
     exports: "{{ _gpufleet_plan.settings.nfs_server_exports }}"
     threads: "{{ _gpufleet_plan.settings.nfs_server_threads | default(omit, true) }}"
     rdma_port: "{{ _gpufleet_plan.nfs.rdma_port | default(omit, true) }}"
-    busy_hosts: "{{ _nfs_server_busy_hosts }}"
+    busy_hosts: "{{ _nfs_server_fleet.busy_hosts }}"
     foreseen: "{{ _nfs_server_packages_outcome.changed | default(false) }}"
     summarised: "{{ _gpufleet_planned | default(false) }}"
   when:

@@ -74,6 +74,10 @@
     tasks_from: activate
   when: _gpufleet_plan.is_gpu_node
 
+- name: Restart DCGM if it has gone back
+  gpufleet.cluster.dcgm_services:
+  when: _gpufleet_plan.sets.dcgm is defined
+
 - name: Verify
   ansible.builtin.import_role:
     name: gpufleet.cluster.verify

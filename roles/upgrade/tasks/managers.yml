@@ -16,4 +16,6 @@
   vars:
     _upgrade_asked: "{{ _upgrade_managers.results | reject('skipped') | list }}"
     _upgrade_running: "{{ _upgrade_asked | selectattr('rc', 'defined') | selectattr('rc', 'eq', 0) | map(attribute='item') | list }}"
-  when: _upgrade_asked | length > 1 and _upgrade_running == [inventory_hostname]
+    # Only status 1 says that there is none. Without pgrep, this node's manager may be the one that runs.
+    _upgrade_stopped: "{{ _upgrade_asked | selectattr('rc', 'defined') | selectattr('rc', 'eq', 1) | map(attribute='item') | list }}"
+  when: _upgrade_asked | length > 1 and _upgrade_running | difference([inventory_hostname]) == [] and inventory_hostname not in _upgrade_stopped

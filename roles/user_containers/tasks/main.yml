@@ -7,19 +7,8 @@
   when: _gpufleet_plan.user_containers.images | default([]) | length > 0
   register: _user_containers_images_outcome
 
-- name: Install the launcher
-  ansible.builtin.copy:
-    src: gpu_run.py
-    dest: /usr/local/bin/gpu-run
-    owner: root
-    group: root
-    mode: "0755"
-  when: _gpufleet_plan.user_containers.images is defined and _gpufleet_plan.settings.user_containers_launcher is true
+- name: Install or remove the launcher
+  gpufleet.cluster.user_launcher:
+    content: "{{ lookup('ansible.builtin.file', 'gpu_run.py', rstrip=false) if _gpufleet_plan.settings.user_containers_launcher else omit }}"
+  when: _gpufleet_plan.user_containers.images is defined and _gpufleet_plan.settings.user_containers_launcher is not none
   register: _user_containers_launcher_outcome
-
-- name: Remove the launcher
-  ansible.builtin.file:
-    path: /usr/local/bin/gpu-run
-    state: absent
-  when: _gpufleet_plan.user_containers.images is defined and _gpufleet_plan.settings.user_containers_launcher is false
-  register: _user_containers_removal_outcome

@@ -65,7 +65,8 @@ def uninstall(_arguments: list[str]) -> int:
         path.unlink(missing_ok=True)
         if ".so." in path.name:
             path.with_name(f"{path.name.partition('.so.')[0]}.so.1").unlink(missing_ok=True)
-    shutil.rmtree(LOG.parent, ignore_errors=True)
+    for folder in (LOG.parent, f"/usr/src/nvidia-{version}"):
+        shutil.rmtree(folder, ignore_errors=True)
     machine.run("ldconfig")
     return 0
 

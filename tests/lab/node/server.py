@@ -18,7 +18,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         del self.headers["If-Modified-Since"]
         for root in ("override", "tree"):
             self.directory = str(HOME / root)
-            if os.path.isfile(found := super().translate_path(path)):
+            found = super().translate_path(path)
+            if os.path.isfile(found) or os.path.isfile(f"{found}index.html"):
                 break
         return found
 

@@ -68,3 +68,17 @@ def test_a_node_whose_slurmd_does_not_answer_is_not_back_in_service(monkeypatch)
 def test_a_name_means_one_node(name):
     with pytest.raises(GpufleetError, match="cannot name one node"):
         order(name=name)
+
+
+def test_a_remark_that_slurm_has_added_leaves_the_drain_ours():
+    ours = order(state="resumed", owner="upgrade", reason="in progress")
+    assert ours.may_lift(f"{ours.reason} : Not responding")
+    assert not ours.may_lift(f"{ours.reason}ion")
+
+
+def test_a_node_with_an_invalid_registration_stays_closed_and_says_why(monkeypatch):
+    state = slurm.State(("IDLE", "DRAIN", "INVALID_REG"), "gpufleet: maintenance")
+    monkeypatch.setattr(slurm.Node, "state", lambda _node: state)
+    changes = Changes(True)
+    assert "Correct its GRES" in slurm.Node(order(state="resumed", name="n1")).reopen(changes)
+    assert not changes.changed

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import sys
 
 import pytest
 
@@ -9,9 +10,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils.files import Chan
 from ansible_collections.gpufleet.cluster.plugins.module_utils.probes import driver as driver_probe
 from ansible_collections.gpufleet.cluster.plugins.module_utils.probes import runfile, workloads
 from ansible_collections.gpufleet.cluster.plugins.module_utils.runfiles import driver, trees
+from ansible_collections.gpufleet.cluster.plugins.module_utils.runner import run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils import preflight
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.node import build
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.stack.choice import Stack
+from tests.lab import vendor_files
 from tests.unit.nodes import bare, converged, planned, text, with_status
 
 FILE = {"url": "https://files.example/x.run", "sha256": "a" * 64}
@@ -114,3 +117,41 @@ def test_a_toolkit_from_a_runfile_is_no_package():
     assert [item["name"] for item in made["sets"]["cuda"]["packages"]] == ["cuda-toolkit-12-9"]
     [tree] = made["files"]["cuda"]
     assert (tree["url"], tree["prefix"]) == ("file:///srv/my%20files/cuda.run", "/usr/local/cuda-13.0")
+
+
+@pytest.fixture
+def cudnn(installer, monkeypatch):
+    """Installs an archive, and returns what changed."""
+    monkeypatch.setattr(trees, "_CUDNN_LINKER", str(installer.with_name("ld.conf")))
+    monkeypatch.setattr(trees, "run", lambda argv, *rest: run(["true"] if argv[0] == "ldconfig" else argv, *rest))
+
+    def keep(version, prefix="cudnn", holds=None, state="present"):
+        installer.write_bytes(vendor_files.cudnn(holds or version))
+        checksum = hashlib.sha256(installer.read_bytes()).hexdigest()
+        tree = trees.Tree(version, installer.as_uri(), checksum, str(installer.parent / prefix), state)
+        trees.Keeper(download.Access(), None, Changes(False)).cudnn(tree)
+
+    return keep
+
+
+def test_a_tree_is_never_replaced_at_the_cost_of_the_sites_files_or_by_one_that_fails(cudnn, tmp_path):
+    cudnn("9.14.0.64")
+    with pytest.raises(GpufleetError, match=r"holds cuDNN 9.8.0, not 9.28.1.4"):
+        cudnn("9.28.1.4", holds="9.8.0.87")
+    with pytest.raises(GpufleetError, match="one inside the other"):
+        cudnn("9.28.1.4", "cudnn/9.28")
+    (tmp_path / "cudnn/lib/theirs.so").touch()
+    for state in ("present", "absent"):
+        with pytest.raises(GpufleetError, match=r"someone has added lib/theirs.so"):
+            cudnn("9.28.1.4", state=state)
+    assert sorted(path.name for path in (tmp_path / "cudnn/lib").iterdir()) == ["libcudnn.so.9.14.0", "theirs.so"]
+
+
+def test_the_old_tree_outlasts_an_interrupted_run_and_a_failed_one(cudnn, tmp_path, monkeypatch):
+    cudnn("9.14.0.64")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(trees, "_unpack_cudnn", lambda *_given: sys.exit((tmp_path / "cudnn/half").touch()))
+        cudnn("9.28.1.4")
+    with pytest.raises(GpufleetError):
+        cudnn("9.28.1.4", holds="9.8.0.87")
+    assert sorted(path.name for path in (tmp_path / "cudnn").rglob("*.*")) == ["cudnn_version.h", "libcudnn.so.9.14.0"]

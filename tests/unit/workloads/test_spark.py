@@ -70,3 +70,11 @@ def test_half_a_block_is_refused(tmp_path):
     (tmp_path / "f").write_text("# BEGIN gpufleet.cluster\nA=1\ntheirs\n")
     with pytest.raises(GpufleetError, match="only one of the lines"):
         blocks.keep(str(tmp_path / "f"), ["A=1"], True, Changes(False))
+
+
+def test_root_writes_through_no_link_in_sparks_folder(tmp_path):
+    (tmp_path / "other").write_text("kept")
+    (tmp_path / "gpufleet-gpus.sh").symlink_to("other")
+    with pytest.raises(GpufleetError, match="is a link"):
+        converge(tmp_path)
+    assert (tmp_path / "other").read_text() == "kept"

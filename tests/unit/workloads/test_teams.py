@@ -22,6 +22,7 @@ def test_like_idle_nodes_form_a_team():
     parts = teams.for_torchrun(runs("frameworks", ["H100", "", "A100", "H100"]))
     found = {host: (part["node_rank"], part["nodes"], part["master_address"]) for host, part in parts.items()}
     assert found == {"n1": (0, 2, "10.0.0.1"), "n4": (1, 2, "10.0.0.1"), "n3": (0, 1, "127.0.0.1")}
+    assert list(teams.alone(runs("frameworks", ["H100", "", "A100", "H100"]), "frameworks")) == ["n3"]
 
 
 @pytest.mark.parametrize(

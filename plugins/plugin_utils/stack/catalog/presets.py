@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from typing import Any
+
+DEFAULT_PRESET = "580-lts"
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,15 @@ PRESETS = {
     # Debian's drivers are older than the toolkits in NVIDIA's repositories for it; containers bring their own CUDA.
     "debian": Preset(None, source="debian"),
 }
+
+
+def preset_name(value: Any) -> str:
+    """580-lts, 580_lts, lts580, R580 and 580 are all one preset."""
+
+    def essence(name: str) -> str:
+        return re.sub(r"lts|^r(?=[0-9])|[-_ ]", "", name.lower())
+
+    for name in PRESETS:
+        if essence(name) == essence(str(value)):
+            return name
+    raise ValueError(f"one of {', '.join(PRESETS)}")

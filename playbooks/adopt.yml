@@ -1,0 +1,40 @@
+---
+# Describes a running cluster in the inventory's group_vars and lock file. It changes no node.
+- name: Look at the inventory
+  ansible.builtin.import_playbook: plays/hosts.yml
+  vars:
+    _gpufleet_groups: [gpu_nodes, subnet_managers, nfs_servers]
+
+- name: Adopt
+  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  become: true
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Read the nodes
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.gpufleet
+      vars:
+        _gpufleet_refuse: false
+
+    - name: Write what most of them have  # noqa: run-once[task]
+      gpufleet.cluster.adopted_inventory:
+      run_once: true
+      register: _adopt_inventory
+
+    - name: Take the lock from the most usual node of each kind
+      when: inventory_hostname in _adopt_inventory.models
+      block:
+        - name: Make the plan with those settings
+          gpufleet.cluster.stack_plan:
+            refuse: false
+            locks: true
+            settings: "{{ _adopt_inventory.models[inventory_hostname] }}"
+          register: _gpufleet_plan
+
+        - name: Resolve
+          ansible.builtin.import_tasks: tasks/resolve.yml
+
+    - name: Write the lock file  # noqa: run-once[task]
+      gpufleet.cluster.lock_file:
+      run_once: true

@@ -1,0 +1,41 @@
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Writes the variables that describe the play's nodes, and names the outliers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+
+from ..module_utils.errors import GpufleetError
+from ..module_utils.files import Changes
+from ..plugin_utils.action import FleetAction
+from ..plugin_utils.adoption import inventory, variables
+from ..plugin_utils.report.display import show
+from ..plugin_utils.report.text import host_list
+
+
+class ActionModule(FleetAction):
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        runs, changes = self.runs(task_vars), Changes(self._task.check_mode)
+        read = {host: run for host, run in runs.items() if "node" in run.plan}
+        if refused := {host: run.plan["findings"] for host, run in read.items() if not run.plan["stack"]}:
+            show(refused)
+            raise AnsibleActionFail("Nothing was written: see the findings above.")
+        try:
+            adoption = inventory.adopt(read, variables.folder_of(task_vars.get("ansible_inventory_sources", ())))
+            variables.write(adoption.files, changes)
+        except (GpufleetError, OSError) as error:
+            raise AnsibleActionFail(str(error)) from error
+        outliers, silent = list(+adoption.outcome.distances), [host for host in runs if host not in read]
+        lines = [
+            f"{diff['before_header']} {'would change' if changes.check_mode else 'has been written'}."
+            for diff in changes.diffs
+        ]
+        lines += [f"Not read: {host_list(silent)}."] if silent else []
+        show(
+            adoption.outcome.findings, [*lines, f"Nodes that differ from their peers: {host_list(outliers) or 'none'}."]
+        )
+        return {"changed": changes.changed, "diff": changes.diffs, "models": adoption.models}

@@ -1,0 +1,20 @@
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tells each host of the play what the others are doing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.action import FleetAction
+
+
+class ActionModule(FleetAction):
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        runs = self.runs(task_vars)
+        return {
+            "changed": False,
+            "busy_hosts": [host for host, run in runs.items() if run.plan.get("node", {}).get("workload")],
+            "late_servers": [host for host, run in runs.items() if run.outcome("nfs_server_packages").get("pending")],
+        }

@@ -1,0 +1,31 @@
+#!/usr/bin/python
+# Copyright: The gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tell each host of the play what the others are doing."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_info
+short_description: Tell each host of the play what the others are doing
+version_added: 0.1.0
+author: The gpufleet.cluster maintainers (@gpufleet)
+description:
+  - It is the inside of the NFS roles. It runs once, on the controller, so that no host has to look at all the others.
+"""
+
+EXAMPLES = r"""
+- name: Tell each host of the play what the others are doing
+  gpufleet.cluster.fleet_info:
+"""
+
+RETURN = r"""
+busy_hosts:
+  description: Those that had a GPU job when the run began.
+  returned: success
+  type: list
+late_servers:
+  description: NFS servers whose packages wait for a job. Their shares are pending, and not missing.
+  returned: success
+  type: list
+"""

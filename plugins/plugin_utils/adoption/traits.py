@@ -1,0 +1,116 @@
+"""The settings that describe a node as it is, and how it differs from those that it has."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils import families, versions
+from ...module_utils.findings import DRIFT, Finding, finding
+from ...module_utils.probes.node import Node
+from ..settings.values import NONE
+from ..stack.catalog import names
+
+#: So that the first site.yml changes nothing of this on a cluster that works.
+LEFT_ALONE = {"tuning_enabled": False, "gpu_udev_links": False, "gpu_udev_cuda_device_order": NONE}
+#: Of NVIDIA's repository for Debian. Debian's own driver has none of them.
+_ONLY_NVIDIAS = ("nvidia-driver-cuda", "cuda-drivers", "nvidia-open")
+_REMEDY = "Bring the node in line with site.yml or an upgrade. If it is meant, give it host variables of its own."
+
+
+def describe(node: Node) -> dict[str, Any]:
+    packages = node.packages
+
+    def version(pattern: str) -> str:
+        return next(iter(versions.newest_first(families.members(packages, [pattern]).values())), NONE)
+
+    toolkits = families.members(packages, [r"cuda-toolkit-[0-9]+-[0-9]+"]).values()
+    cuda = [versions.upstream(item) for item in versions.newest_first(toolkits)]
+    cudnn, nccl = version(r"libcudnn[0-9]+(-cuda-[0-9]+)?"), version(names.NCCL[0])
+    toolkit, dcgm = version(names.CONTAINER_TOOLKIT[0]), version(names.DCGM[0])
+    has_default = any(versions.matches(item, node.default_cuda or NONE) for item in cuda)
+    found = {
+        "gpufleet_hardware": {"gpu_count": len(node.gpus), "gpu_ids": sorted({gpu.pci_id for gpu in node.gpus})},
+        **({} if node.os.dgx_name else _driver(node)),
+        "cuda_versions": cuda,
+        "cuda_default_version": node.default_cuda if has_default else None,
+        "cudnn_version": cudnn,
+        "cudnn_development": None if cudnn == NONE else version(r"libcudnn[0-9]+-dev.*") != NONE,
+        "nccl_version": nccl,
+        "nccl_development": None if nccl == NONE else names.NCCL[1] in packages,
+        "container_toolkit_version": None if node.os.dgx_name else toolkit,
+        "dcgm_enabled": dcgm != NONE,
+        "dcgm_version": None if dcgm == NONE else versions.upstream(dcgm),
+        "rdma_stack": NONE if node.rdma_adapters and "libibverbs1" not in packages else "auto",
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _driver(node: Node) -> dict[str, Any]:
+    members = families.members(node.packages, names.DRIVER_FAMILY, names.SIGNED_MODULE_FAMILY)
+    release = families.release(node.packages, families.DRIVER_LIBRARY) or node.library_version
+    if not release:
+        return {}
+    is_debians = node.os.id == "debian" and members and not any(name in members for name in _ONLY_NVIDIAS)
+    source = (
+        "ubuntu"
+        if any(names.is_ubuntu_build(*item) for item in members.items())
+        else "debian"
+        if is_debians
+        else "nvidia"
+    )
+    module = node.loaded_driver or node.kernels[node.running_kernel].nvidia_module
+    is_full = any(re.fullmatch(r"(nvidia-driver|nvidia-open|cuda-drivers)(-[0-9]{3}.*)?", name) for name in members)
+    persistenced = node.services.get("nvidia-persistenced")
+    variant = "server" if any("-server" in name for name in members) else "desktop"
+    return {
+        "nvidia_driver_version": release,
+        "nvidia_driver_source": source,
+        "nvidia_driver_ubuntu_variant": variant if source == "ubuntu" else None,
+        "nvidia_driver_signed_modules": bool(families.members(members, names.SIGNED_MODULE_FAMILY)) or None,
+        "nvidia_driver_kernel_modules": module and module.kernel_modules,
+        "nvidia_driver_compute_only": not is_full,
+        "nvidia_driver_persistenced": bool(persistenced and persistenced.active),
+    }
+
+
+def stack_packages(node: Node) -> dict[str, str]:
+    libraries = (
+        names.CUDNN_FAMILY,
+        names.NCCL_FAMILY,
+        names.TOOLKIT_FAMILY,
+        names.DCGM_FAMILY,
+        [r"lib.*-[0-9]+-[0-9]+"],
+    )
+    return families.members(node.packages, names.DRIVER_FAMILY, names.VERBS_FAMILY, *libraries)
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{value['gpu_count']} GPUs"
+    return ", ".join(value) or NONE if isinstance(value, list) else NONE if value is None else str(value).lower()
+
+
+def _agrees(found: Any, asked: Any) -> bool:
+    if isinstance(asked, list):
+        return len(found) == len(asked) and all(any(_agrees(one, other) for one in found) for other in asked)
+    return bool(found == asked or (isinstance(found, str) and versions.matches(found, str(asked))))
+
+
+def differences(node: Node, plan: Mapping[str, Any]) -> Iterator[Finding]:
+    """For a node that site.yml has never touched, whose lack of our pins and files is no drift."""
+    found, settings = describe(node) if plan["is_gpu_node"] else {}, dict(plan["settings"])
+    listed = settings["cuda_versions"]
+    settings["cuda_versions"] = listed and [item["version"] for item in listed if item["state"] == "present"]
+    # Verification judges the hardware and the ports.
+    for name in (name for name in found if name not in ("gpufleet_hardware", "rdma_stack")):
+        if settings[name] not in (None, "auto") and not _agrees(found[name], settings[name]):
+            yield finding(f"{DRIFT}adopted", "fail", name, shown(settings[name]), shown(found[name]), _REMEDY)
+    for title, package_set in plan["sets"].items():
+        locked = package_set["rules"].get("locked") or {}
+        off = sorted(name for name, at in locked.items() if node.packages.get(name, at) != at)
+        if off:
+            more = f", and {len(off) - 1} more" * (len(off) > 1)
+            has = f"{node.packages[off[0]]}{more}"
+            yield finding(f"{DRIFT}{title}", "fail", f"package {off[0]}", f"{locked[off[0]]}, as locked", has, _REMEDY)

@@ -1,0 +1,74 @@
+"""What most nodes of each kind have, and which nodes differ."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.findings import Finding, finding
+from ...module_utils.probes.node import Node
+from ..lock.binding import target_name
+from . import traits
+
+_CHECK = "adopt"
+
+
+@dataclass
+class Outcome:
+    #: For each GPU node, what most of its kind have. The first kind is the largest.
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    findings: dict[str, list[Finding]] = field(default_factory=lambda: defaultdict(list))
+    #: How many of its settings and packages differ.
+    distances: Counter[str] = field(default_factory=Counter)
+
+
+def _majority(values: Mapping[str, Any]) -> tuple[Any, int]:
+    """Of two that are as common, the first host's."""
+    text, count = Counter(json.dumps(value) for value in values.values()).most_common(1)[0]
+    return json.loads(text), count
+
+
+def take(nodes: Mapping[str, Node]) -> Outcome:
+    """A kind is a system and a model of GPU."""
+    kinds, outcome = defaultdict(list), Outcome()
+    for host, node in nodes.items():
+        kinds[target_name(node)].append(host)
+    for hosts in sorted(kinds.values(), key=len, reverse=True):
+        found = {host: traits.describe(nodes[host]) for host in hosts}
+        usual = _compare(found, outcome, is_package=False)
+        _compare({host: traits.stack_packages(nodes[host]) for host in hosts}, outcome, is_package=True)
+        outcome.settings |= dict.fromkeys(hosts, usual)
+    for host in (host for host, node in nodes.items() if node.runfile_evidence):
+        remedy = "Before site.yml, set nvidia_driver_runfile to keep it, or nvidia_driver_replace_runfile."
+        outcome.findings[host].append(finding(_CHECK, "warn", "driver", "", "it was installed by a runfile", remedy))
+    return outcome
+
+
+def _compare(found: Mapping[str, Mapping[str, Any]], outcome: Outcome, is_package: bool) -> dict[str, Any]:
+    """A package counts only where it is installed, and is named only on a node whose settings are the usual ones."""
+    usual = {}
+    for name in dict.fromkeys(name for own in found.values() for name in own):
+        values = {host: own.get(name) for host, own in found.items() if name in own or not is_package}
+        usual[name], count = _majority(values)
+        for host in (host for host, value in values.items() if value != usual[name]):
+            if not (is_package and outcome.distances[host]):
+                expected = f"{traits.shown(usual[name])}, as {count} of {len(values)} like nodes have"
+                outcome.findings[host].append(
+                    finding(_CHECK, "warn", name, expected, traits.shown(values[host]), _remedy(count, values))
+                )
+            outcome.distances[host] += 1
+    return {name: value for name, value in usual.items() if value is not None}
+
+
+def _remedy(count: int, values: Mapping[str, Any]) -> str:
+    if 2 * count > len(values):
+        return "The audit will report this node until it is brought in line."
+    return "There is no majority. If this node is the right one, adopt again with --limit on it."
+
+
+def models(outcome: Outcome, kinds: Mapping[str, Sequence[str]]) -> list[str]:
+    """The node of each kind that is most like its peers, from which the lock is taken."""
+    return [min(hosts, key=outcome.distances.__getitem__) for hosts in kinds.values()]

@@ -1,0 +1,41 @@
+"""Why an inventory selects no node."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+GROUPS = ("gpu_nodes", "subnet_managers", "nfs_servers")
+#: DeepOps has no group of GPU nodes. These are where its sites keep them.
+_OF_DEEPOPS = ("slurm-node", "slurm_node", "kube_node", "kube-node")
+
+
+def files(sources: Sequence[str]) -> list[Path]:
+    paths = (Path(source) for source in sources)
+    return [item for path in paths for item in (sorted(path.iterdir()) if path.is_dir() else [path]) if item.is_file()]
+
+
+def problem(
+    wanted: Sequence[str], groups: Mapping[str, Sequence[str]], selected: Sequence[str], sources: Sequence[str]
+) -> str | None:
+    if not groups.get("gpu_nodes"):
+        state = "empty" if "gpu_nodes" in groups else "missing"
+        return f"No selected host is in gpu_nodes: the group is {state}. {_cause(groups, sources)}"
+    if not {host for name in wanted for host in groups.get(name, ())}.intersection(selected):
+        return f"No selected host is in {' or '.join(wanted)}. Correct --limit."
+    return None
+
+
+def _cause(groups: Mapping[str, Sequence[str]], sources: Sequence[str]) -> str:
+    for path in files(sources):
+        with path.open("rb") as stream:
+            start = stream.read(3)
+        if start.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return f"{path} starts with a byte-order mark, which Ansible cannot read there. Save it as plain UTF-8."
+    if not groups["all"]:
+        return "The inventory has no host at all. Name it with -i, and see any warning above."
+    filled = [name for name, hosts in groups.items() if hosts and name not in ("all", "ungrouped")]
+    likely = [name for name in filled if name in _OF_DEEPOPS] or difflib.get_close_matches("gpu_nodes", filled, 1, 0.5)
+    return f"Add {' and '.join(likely) or 'your own group'} to the children of gpu_nodes."
