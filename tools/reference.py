@@ -52,7 +52,7 @@ def roles() -> str:
 def modules() -> str:
     paths = sorted((ROOT / "plugins/modules").glob("*.py"))
     command = [
-        Path(sys.executable).with_name("ansible-doc"),
+        str(Path(sys.executable).with_name("ansible-doc")),
         "--json",
         *(f"gpufleet.cluster.{path.stem}" for path in paths),
     ]

@@ -18,7 +18,7 @@ _OPTIONS = {"playbook": {"type": "str", "choices": list(typing.get_args(verifica
 class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        playbook = self.validate_argument_spec(_OPTIONS)[1]["playbook"]
+        playbook: verification.Playbook = self.validate_argument_spec(_OPTIONS)[1]["playbook"]
         run = RunState(task_vars, self._task.check_mode)
         if not run.plan.get("stack"):
             return {"changed": False, "findings": run.plan.get("findings", []), "can_run_cuda": False}

@@ -16,7 +16,7 @@ description:
   - It is the inside of the role C(user_containers). It leaves a file of the site's alone.
 options:
   content:
-    description: The program. Without it, ours is removed.
+    description: The program's Python source. Without it, ours is removed.
     type: str
 """
 
@@ -47,7 +47,8 @@ def main() -> None:
     def work(changes: Changes) -> None:
         found = read_text(_PATH)
         if found is None or HEADER in found:
-            changes.file(_PATH, module.params["content"], 0o755)
+            # The system's Python, and not that of an environment that the user has activated.
+            changes.file(_PATH, module.params["content"] and f"#!/usr/bin/python3\n{module.params['content']}", 0o755)
         elif module.params["content"]:
             raise GpufleetError(f"{_PATH} is not ours.", "Move it away, or unset user_containers_launcher.")
 

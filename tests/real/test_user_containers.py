@@ -89,7 +89,12 @@ def launch(engine, folder):
     def run(*arguments, **environment):
         who = {"user": UID, "group": GID, "extra_groups": GROUPS, "cwd": home, "env": usual | environment}
         return subprocess.run(
-            [folder / "gpu-run", *arguments], input="", capture_output=True, text=True, check=False, **who
+            ["/usr/bin/python3", folder / "gpu-run", *arguments],
+            input="",
+            capture_output=True,
+            text=True,
+            check=False,
+            **who,
         )
 
     return run
@@ -123,8 +128,10 @@ def test_a_locked_image_reaches_the_node_through_the_mirror_although_its_tag_has
     (tmp_path / "skopeo").chmod(0o755)
     config = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": str(folder / "registry")}}}
     (tmp_path / "registry.yml").write_text(json.dumps({**config, "http": {"addr": "localhost:5000"}}))
-    is_up = lambda: ":1388 " in Path(f"/proc/{engine.pid()}/net/tcp").read_text()  # noqa: E731
-    daemon(*inside, "docker-registry", "serve", tmp_path / "registry.yml", is_up=is_up)
+    sockets = Path(f"/proc/{engine.pid()}/net/tcp")
+    daemon(
+        *inside, "docker-registry", "serve", tmp_path / "registry.yml", is_up=lambda: ":1388 " in sockets.read_text()
+    )
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setenv("DOCKER_HOST", engine.command[2])
     upstream = "localhost:5000/nvidia/pytorch:25.10-py3"

@@ -86,5 +86,5 @@ def test_an_upgrade_moves_from_one_runfile_to_the_next(lab, site, wishes):
     site.run(ONLY, "--tags=driver_upgrade", **newer)
     assert (site.driver(NODE), site.packages(NODE, "fabricmanager")) == (
         NEW,
-        {"nvidia-fabricmanager": f"{NEW}-1"},
+        {"nvidia-fabricmanager": f"{NEW}-1ubuntu1"},
     )

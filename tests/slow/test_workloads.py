@@ -83,6 +83,7 @@ def test_site_brings_it_all_and_a_second_run_changes_and_fetches_nothing(lab, si
     assert json.loads(lab.sh("dgx02", "/opt/spark/conf/gpufleet-gpus.sh"))["addresses"] == list("01234567")
     as_a_user = "setpriv --reuid=4321 /opt/gpufleet/envs/train/bin/python -c 'import torch; print(torch.__version__)'"
     assert lab.sh("dgx02", as_a_user) == f"{TORCH}+cpu"
+    assert "Kerberos ticket" in " ".join(lab.sh("dgx02", "gpu-run --help").split())
     before = lab.requests(), lab.reloads("dgx02")
     again = site.run(ROLES, **WISHES)
     assert ([again.changed(node) for node in NODES], lab.requests(), lab.reloads("dgx02")) == ([0, 0], *before)

@@ -89,7 +89,7 @@ def _trouble(test: Test, result: Result, table: Table) -> tuple[Status, str, str
     """Wrong values come first: they are a fault however the run ended."""
     spoilt: list[Row] = [row for row in table.rows if row.wrong]
     if spoilt or table.out_of_bounds:
-        sizes = f" at {len(spoilt)} sizes, from {spoilt[0].size_bytes:,} bytes" if spoilt else ""
+        sizes = f" at {len(spoilt)} of {len(table.rows)} sizes, from {spoilt[0].size_bytes:,} bytes" if spoilt else ""
         return "fail", f"wrong values{sizes}", "Data is being corrupted. Drain these nodes, and test them one by one."
     if table.headings > 1 or table.ranks.count(0) > 1:
         return "fail", "each rank ran alone, so it was built without MPI", "Build nccl-tests with `make MPI=1`."

@@ -27,7 +27,8 @@ def adopt(runs: Mapping[str, RunState], folder: Path) -> Adoption:
     nodes = {host: run.node.without_gpus(run.setting("gpufleet_ignored_gpus")) for host, run in runs.items()}
     outcome = vote.take({host: node for host, node in nodes.items() if runs[host].plan["is_gpu_node"]})
     group = variables.locate(folder / "group_vars", "gpu_nodes")
-    ours, files, gains = variables.adopted_names(group), {}, {}
+    ours, gains = variables.adopted_names(group), {}
+    files: dict[Path, dict[str, Any]] = {}
     for host, usual in outcome.settings.items():
         own = variables.locate(folder / "host_vars", host)
         theirs = {name for name in runs[host].variables if name not in ours} - variables.adopted_names(own)

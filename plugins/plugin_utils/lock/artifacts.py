@@ -81,7 +81,7 @@ def _resolved(runs: Mapping[str, RunState], say: Callable[..., None]) -> Iterato
             answers[tuple(item["asked"])][host] = item
     for asked, by_host in answers.items():
         deciding = {host: item for host, item in by_host.items() if item["installed"]} or dict(
-            [next(iter(by_host.items()))]
+            list(by_host.items())[:1]
         )
         contents = {host: {(file["name"], file["sha256"]) for file in item["files"]} for host, item in deciding.items()}
         first, *others = contents

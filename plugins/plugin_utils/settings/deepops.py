@@ -141,7 +141,7 @@ def _not_read(given: Typed) -> Iterator[Finding]:
         "nvidia_driver_package_state": given.get("nvidia_driver_package_state") == "absent",
     }
     for name in (name for name in given if is_theirs(name) and name not in _SAME):
-        advice = next(text for pattern, text in _OTHERS.items() if re.fullmatch(pattern, name))
+        advice = next((text for pattern, text in _OTHERS.items() if re.fullmatch(pattern, name)), "")
         status: Status = "fail" if opposed.get(name) else "warn"
         yield finding("settings", status, name, "", "this variable of DeepOps' is not used", advice)
 

@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from ...module_utils.findings import Finding, finding
 
 #: A site has no reason to use these for variables of its own. It may well have a cuda_home or a verify_ssl.
-_ONLY_OURS = ("gpufleet_", "nvidia_driver_", "container_toolkit_", "package_holds_", "gpu_settings_", "gpu_udev_")
-_ONLY_OURS += ("k8s_device_plugin_", "user_containers_", "spark_gpu_")
+_ONLY_OURS = (
+    *("gpufleet_", "nvidia_driver_", "container_toolkit_", "package_holds_", "gpu_settings_", "gpu_udev_"),
+    *("k8s_device_plugin_", "user_containers_", "spark_gpu_"),
+)
 #: At most this many letters are wrong in a slip of the hand.
 _MOST_SLIPS = 2
 

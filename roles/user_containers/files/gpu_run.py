@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 # Managed by gpufleet.cluster. Changes here are overwritten.
 """Runs a GPU container as you: with your ids and groups, your home and current folder, and your Kerberos ticket."""
 

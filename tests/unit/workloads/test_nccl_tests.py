@@ -54,7 +54,7 @@ def test_the_corrupted_capture_fails_the_module_at_any_floor(corpus, program):
     script = program("all_reduce_perf", f"cat {corpus}/nccl-tests/allreduce-2.17.9-data-corruption.txt")
     result = modules.run("nccl_test", executable=script, gpus=16, force=True, min_gbytes_per_s=1)
     assert result["failed"]
-    assert "wrong values at 6 sizes, from 2,097,152 bytes" in result["msg"]
+    assert "wrong values at 6 of 28 sizes, from 2,097,152 bytes" in result["msg"]
 
 
 @pytest.mark.parametrize(
