@@ -5,8 +5,10 @@ import sys
 import zipfile
 from pathlib import Path
 
-from . import host
+from . import host, mirror
+from .cluster import Lab
 
+INDEXES = {"frameworks_index_url": f"{mirror.URL}/simple", "frameworks_torch_index_url": f"{mirror.URL}/whl"}
 #: The nodes' Python is Debian 12's.
 _FOR_THE_NODES = ("--python-version=3.11", "--only-binary=:all:")
 
@@ -44,3 +46,13 @@ def pages(files: list[Path], base: str) -> dict[str, str]:
             link = f"{base}/{path.name}#sha256={hashlib.file_digest(stream, 'sha256').hexdigest()}"
         found[project] = found.get(project, "<!DOCTYPE html>\n") + f'<a href="{link}">{path.name}</a>\n'
     return found
+
+
+def publish(lab: Lab, files: list[Path]) -> None:
+    """On the lab's mirror, with PyTorch in an index of its own."""
+    for path in files:
+        lab.override(f"wheels/{path.name}", path.read_bytes())
+    for project, page in pages(files, f"{mirror.URL}/wheels").items():
+        lab.override(f"{'whl/cpu' if project == 'torch' else 'simple'}/{project}/index.html", page.encode())
+    for node in lab.nodes:
+        lab.sh(node, f"printf '[global]\\ntrusted-host={mirror.HOSTNAME}' >/etc/pip.conf")

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.lab import vendor_files, wheels
+
 LOCK = "playbooks/lock.yml"
 PEER, NODE = "dgx01", "dgx02"
 #: Loose on purpose: without the lock, a later node would get the branch's later release.
@@ -11,8 +13,14 @@ SITE = {"nvidia_driver_version": "580", "container_toolkit_version": "1.20"}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def cluster(lab, site):
+def cluster(lab, site, tmp_path_factory):
     lab.up()
+    tools = wheels.download("pip==25.3", "setuptools==80.9.0", "wheel==0.45.1")
+    wheels.publish(lab, [*tools.iterdir(), wheels.make(tmp_path_factory.mktemp("wheels"), "torch", "2.13.0+cpu")])
+    toolkit = vendor_files.serve(lab, "cuda.run", vendor_files.toolkit("12.9"))
+    SITE.update(wheels.INDEXES, cuda_versions=["13.0", {"version": "12.9", **toolkit}])
+    # Its PyTorch is an empty shell, which no active check would pass.
+    SITE.update(frameworks_environments={"train": {"pytorch": "2.13.0", "cuda": "cpu"}}, verify_active=False)
     site.run(**SITE)
     yield
     site.lock_file.unlink(missing_ok=True)
@@ -59,3 +67,7 @@ def test_a_bare_node_converges_from_the_mirror_with_every_other_repository_off(l
     finally:
         lab.start_mirror()
     assert site.stack(NODE) == before
+    assert "release 12.9" in lab.sh(NODE, "/usr/local/cuda-12.9/bin/nvcc")
+    assert (
+        lab.sh(NODE, "/opt/gpufleet/envs/train/bin/python -c 'import torch; print(torch.__version__)'") == "2.13.0+cpu"
+    )

@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from tests.lab import mirror, schedulers, wheels
+from tests.lab import schedulers, wheels
 
 NODES = ("dgx01", "dgx02")
 ROLES = "--tags=dcgm,frameworks,user_containers,spark_gpu,k8s_device_plugin"
@@ -15,8 +15,7 @@ WISHES = {
     "dcgm_exporter": True,
     "dcgm_diag_level": 1,
     "frameworks_environments": {"train": {"pytorch": TORCH, "cuda": "cpu"}},
-    "frameworks_index_url": f"{mirror.URL}/simple",
-    "frameworks_torch_index_url": f"{mirror.URL}/whl",
+    **wheels.INDEXES,
     "frameworks_all_reduce_mib": 8,
     "user_containers_launcher": True,
     "spark_gpu_home": "/opt/spark",
@@ -44,13 +43,9 @@ def offers(lab, node, count):
 @pytest.fixture(scope="module", autouse=True)
 def cluster(lab, site):
     lab.up()
-    files = sorted(wheels.download(f"torch=={TORCH}+cpu", "pip==25.3", "wheel").iterdir())
-    for path in files:
-        lab.override(f"wheels/{path.name}", path.read_bytes())
-    for project, page in wheels.pages(files, f"{mirror.URL}/wheels").items():
-        lab.override(f"{'whl/cpu' if project == 'torch' else 'simple'}/{project}/index.html", page.encode())
+    wheels.publish(lab, sorted(wheels.download(f"torch=={TORCH}+cpu", "pip==25.3", "wheel").iterdir()))
     for node in NODES:
-        lab.sh(node, f"mkdir -p /opt/spark/conf; printf '[global]\\ntrusted-host={mirror.HOSTNAME}' >/etc/pip.conf")
+        lab.sh(node, "mkdir -p /opt/spark/conf")
         for name in ("all_reduce_perf", "mpirun"):
             lab.exec(node, "install", "/dev/stdin", f"/opt/{name}", stdin=PERF)
     schedulers.start_kubernetes(lab)

@@ -70,3 +70,17 @@ def test_the_folder_is_named_after_the_inventory(tmp_path, monkeypatch, source, 
 @pytest.mark.parametrize("word", ["none", False])
 def test_a_site_can_do_without_a_report(word):
     assert publishing.destination({"gpufleet_report_dir": word}, []) is None
+
+
+def test_all_reduces_join_a_file_that_had_none_and_reach_the_page_and_the_metrics(tmp_path):
+    (tmp_path / "bandwidth.json").write_text('{"format": 1, "rails": {}, "copies": {}}')
+    report, folder = generated.report(2, seed=1), store.Folder(str(tmp_path))
+    figure = {"test": "nccl-tests, one node", "nodes": "one node", "ranks": 8, "size_bytes": 2**30, "status": "pass"}
+    speeds = {node["name"]: 461.5 + number for number, node in enumerate(report["nodes"])}
+    folder.add_figures(
+        "all_reduces",
+        {host: [{**figure, "bus_gbytes_per_s": bus, "floor_gbytes_per_s": None}] for host, bus in speeds.items()},
+    )
+    folder.publish({**report, "bandwidth": folder.add_figures("copies", {})})
+    assert all(f"<td>{bus}<" in (tmp_path / "report.html").read_text() for bus in speeds.values())
+    assert 'ranks="8"} 461500000000' in (tmp_path / "report.prom").read_text()
