@@ -24,17 +24,19 @@ class ActionModule(FleetAction):
         if refused := {host: run.plan["findings"] for host, run in read.items() if not run.plan["stack"]}:
             show(refused)
             raise AnsibleActionFail("Nothing was written: see the findings above.")
+        silent = [host for host in dict.fromkeys([*runs, *task_vars["groups"]["gpu_nodes"]]) if host not in read]
         try:
-            adoption = inventory.adopt(read, variables.folder_of(task_vars.get("ansible_inventory_sources", ())))
+            folder = variables.folder_of(task_vars.get("ansible_inventory_sources", ()))
+            adoption = inventory.adopt(read, folder, is_whole=not silent)
             variables.write(adoption.files, changes)
         except (GpufleetError, OSError) as error:
             raise AnsibleActionFail(str(error)) from error
-        outliers, silent = list(+adoption.outcome.distances), [host for host in runs if host not in read]
+        outliers = list(+adoption.outcome.distances)
         lines = [
             f"{diff['before_header']} {'would change' if changes.check_mode else 'has been written'}."
             for diff in changes.diffs
         ]
-        lines += [f"Not read: {host_list(silent)}."] if silent else []
+        lines += [f"Not read, though the group's variables apply to them: {host_list(silent)}."] if silent else []
         show(
             adoption.outcome.findings, [*lines, f"Nodes that differ from their peers: {host_list(outliers) or 'none'}."]
         )

@@ -47,8 +47,8 @@ class ActionModule(FleetAction):
                 raise GpufleetError(f"{path} is left as it was: no node has resolved its packages.")
             text = document.render(merged.lock)
             if "********" in text:
-                problem = "repositories_password is part of a package's name or URL, where Ansible has blanked it."
-                raise GpufleetError(problem, "Choose another password.")
+                problem = "The mirror's login is part of a package's name or URL, where Ansible has blanked it."
+                raise GpufleetError(problem, "Choose another repositories_username or repositories_password.")
             changes.file(str(path), text)
         except (GpufleetError, OSError) as error:
             raise AnsibleActionFail(str(error)) from error

@@ -28,9 +28,9 @@ RETRY_PAUSES_S = (1, 3, 8)
 
 _SECRET = {"type": "str", "no_log": True}
 ACCESS_OPTIONS: dict[str, Any] = {
-    # Ansible blanks a secret wherever it stands in a result, so a user called nvidia would spoil every package's name.
-    **{name: {"type": "str"} for name in ("login_url", "username")},
-    **dict.fromkeys(("proxy", "password"), _SECRET),
+    "login_url": {"type": "str"},
+    # Some mirrors take a token for the user's name.
+    **dict.fromkeys(("proxy", "username", "password"), _SECRET),
 }
 ACCESS_OPTION: dict[str, Any] = {"type": "dict", "default": {}, "options": ACCESS_OPTIONS}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,7 @@ from . import node
 from .lock import document
 from .report import publishing
 from .run_state import RunState
-from .settings import deepops, loader, spelling
-from .settings.values import NONE
+from .settings import deepops, loader, spelling, values
 
 
 def _is_result(value: Any) -> bool:
@@ -37,13 +37,23 @@ class Action(ActionBase):
     def settings(self, task_vars: Mapping[str, Any]) -> dict[str, Any]:
         """Ours and DeepOps', and without their values the others that look like ours."""
         odd = {*spelling.suspects(task_vars, loader.names()), *filter(deepops.is_theirs, task_vars)}
+        with contextlib.suppress(ValueError):
+            # Before any is evaluated: the site's own may need facts, which these plays do not gather.
+            odd -= set(
+                values.words(self.typed(["gpufleet_own_variables"], task_vars).get("gpufleet_own_variables") or [])
+            )
         # A task's registered result is no setting, whatever it is called.
         named = dict.fromkeys(sorted(name for name in odd if not _is_result(task_vars[name])))
-        return named | self.typed([*loader.options(), *(name for name in deepops.READ if name in named)], task_vars)
+        for name in (name for name in deepops.READ if name in named):
+            try:
+                named |= self.typed([name], task_vars)
+            except AnsibleActionFail:
+                named[name] = deepops.UNREADABLE
+        return named | self.typed(loader.options(), task_vars)
 
     def lock_path(self, task_vars: Mapping[str, Any]) -> Path | None:
         typed = self.typed(["gpufleet_lock_file"], task_vars).get("gpufleet_lock_file")
-        setting = NONE if typed is False else str(typed or "").strip()
+        setting = values.NONE if typed is False else str(typed or "").strip()
         return document.locate(setting, task_vars.get("ansible_inventory_sources", ()))
 
     def runs(self, task_vars: Mapping[str, Any]) -> dict[str, RunState]:

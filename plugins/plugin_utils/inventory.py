@@ -8,8 +8,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 GROUPS = ("gpu_nodes", "subnet_managers", "nfs_servers")
+#: A file of such a name is known by its folder's.
+PLAIN_NAMES = ("hosts", "inventory")
 #: DeepOps has no group of GPU nodes. These are where its sites keep them.
 _OF_DEEPOPS = ("slurm-node", "slurm_node", "kube_node", "kube-node")
+
+
+def first_source(sources: Sequence[str]) -> Path | None:
+    """The first that is a file or a folder, and not a list of hosts."""
+    return next((Path(source).resolve() for source in sources if Path(source).exists()), None)
 
 
 def files(sources: Sequence[str]) -> list[Path]:

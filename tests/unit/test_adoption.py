@@ -6,8 +6,9 @@ import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils.files import Changes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.adoption import inventory, traits, variables
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils.report import drift
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.run_state import RunState
-from tests.unit.nodes import RTX5090, converged, gpus, planned, text
+from tests.unit.nodes import RTX5090, bare, converged, gpus, planned, text, with_status
 
 STACK = {"cuda-toolkit-13-0": "13.0.2-1", "libcublas-13-0": "13.1.0.3-1", "libnccl2": "2.28.3-1+cuda13.0"}
 
@@ -17,10 +18,11 @@ def by_hand(version="580.196.07", **packages):
     return replace(node, packages={**node.packages, **STACK, **packages})
 
 
-def adopt(folder, nodes, **typed):
-    shared = {"group_names": ["gpu_nodes"], **typed}
-    runs = {host: RunState({"_gpufleet_plan": planned(node, **typed), **shared}) for host, node in nodes.items()}
-    adoption = inventory.adopt(runs, folder)
+def adopt(folder, nodes, is_whole=True, hosts=None, **typed):
+    own = {host: {"group_names": ["gpu_nodes"], **typed, **(hosts or {}).get(host, {})} for host in nodes}
+    plans = {host: planned(node, own[host]["group_names"]) for host, node in nodes.items()}
+    runs = {host: RunState({"_gpufleet_plan": plans[host], **own[host]}) for host in nodes}
+    adoption = inventory.adopt(runs, folder, is_whole)
     variables.write(adoption.files, Changes(False))
     return adoption
 
@@ -79,3 +81,38 @@ def test_a_file_that_nothing_can_be_added_to_is_left_alone(tmp_path, theirs):
     with pytest.raises(GpufleetError, match="Nothing can be added"):
         adopt(tmp_path, {"a": by_hand()})
     assert (tmp_path / "group_vars/gpu_nodes.yml").read_text() == theirs
+
+
+def test_adopting_a_part_of_another_kind_leaves_the_group_as_it_is(tmp_path):
+    adopt(tmp_path, {"a": by_hand()})
+    before = read(tmp_path / "group_vars/gpu_nodes.yml")
+    adopt(tmp_path, {"w": replace(by_hand("595.91.07"), gpus=gpus(RTX5090))}, is_whole=False, **before)
+    assert read(tmp_path / "group_vars/gpu_nodes.yml") == before
+    assert read(tmp_path / "host_vars/w.yml")["nvidia_driver_version"] == "595.91.07"
+
+
+def test_a_variable_that_the_site_has_for_some_hosts_is_never_outranked(tmp_path):
+    adopt(tmp_path, {"a": by_hand(), "b": by_hand()}, hosts={"b": {"nvidia_driver_version": "590"}})
+    assert "nvidia_driver_version" not in read(tmp_path / "group_vars/gpu_nodes.yml")
+    assert read(tmp_path / "host_vars/a.yml") == {"nvidia_driver_version": "580.196.07"}
+    assert not (tmp_path / "host_vars/b.yml").exists()
+
+
+def test_a_node_that_has_lost_its_gpus_or_a_package_is_an_outlier_and_a_server_is_adopted_too(tmp_path):
+    lacking = by_hand()
+    del lacking.packages["libcublas-13-0"]
+    nodes = {"a": by_hand(), "b": by_hand(), "c": lacking, "d": replace(by_hand(), gpus=[]), "nas": bare(gpus=[])}
+    adoption = adopt(tmp_path, nodes, hosts={"nas": {"group_names": ["nfs_servers"]}})
+    assert (set(adoption.outcome.findings), set(adoption.models)) == ({"c", "d"}, {"a", "nas"})
+    assert {path.name: read(path) for path in (tmp_path / "host_vars").iterdir()} == {
+        "nas.yml": {"gpufleet_adopted": True}
+    }
+
+
+def test_the_audit_of_an_adopted_node_keeps_its_blockers_and_misses_no_package():
+    node = by_hand()
+    del node.packages["libcublas-13-0"]
+    plan = planned(node, gpufleet_adopted=True, nccl_development=False, nvidia_driver_signed_modules=True)
+    plan["sets"]["cuda"]["rules"]["locked"] = {"libcublas-13-0": STACK["libcublas-13-0"]}
+    found = with_status(drift.audited(RunState({"_gpufleet_plan": plan}), True), "fail")
+    assert [item["subject"] for item in found] == ["nvidia_driver_signed_modules", "package libcublas-13-0"]

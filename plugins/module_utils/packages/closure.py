@@ -21,8 +21,10 @@ def describe(requests: Sequence[Request], sources: Sources, as_installed: bool =
     with apt.session(sources) as session:
         closure = _Closure(session, installed)
         sets = {request.name: closure.members(request) for request in requests}
-        for members in sets.values() if as_installed else ():
-            members.update({name: installed[name].package.version for name in members if name in installed})
+        for request in requests if as_installed else ():
+            present = {name: installed[name].package.version for name in sets[request.name] if name in installed}
+            is_whole = all(item.name in present for item in request.packages)
+            sets[request.name] = present if is_whole else {**sets[request.name], **present}
         needs = closure.needs([name for request in requests for name in request.requires], sets)
         index = session.index
         return {

@@ -10,7 +10,7 @@ import re
 import shlex
 import struct
 import time
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Mapping
 
 from ..errors import GpufleetError
 from ..files import list_dir, peek
@@ -148,3 +148,7 @@ def owners(paths: Iterable[str]) -> dict[str, str]:
         return {}
     listing = run(["dpkg-query", "--search", "--", *paths], _QUERY_TIMEOUT_S).stdout
     return {path: name for name, path in re.findall(r"^([^\s:,]+)[^/]*: (/.*)$", listing, re.MULTILINE)}
+
+
+def versions_of(packages: Mapping[str, Installed]) -> dict[str, str]:
+    return {name: item.package.version for name, item in packages.items()}

@@ -6,6 +6,7 @@ from typing import Mapping
 
 from .. import versions
 from .apt import Step
+from .dpkg import versions_of
 from .model import Installed, Request
 from .record import Record
 
@@ -14,7 +15,7 @@ _ANY = "(any version)"
 
 def differences(request: Request, record: Record, installed: Mapping[str, Installed]) -> list[Step]:
     """`after` is the recorded version where the record still stands for the request, and else the one asked for."""
-    has = {name: item.package.version for name, item in installed.items()}
+    has = versions_of(installed)
     is_current = record.request == request.identity()
     steps = [
         Step(name, has.get(name), at) for name, at in record.packages.items() if is_current and has.get(name) != at

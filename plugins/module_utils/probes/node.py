@@ -37,7 +37,7 @@ from .secure_boot import SecureBoot
 from .services import Service
 
 #: Loose on purpose: this only chooses what to report. The catalog decides what belongs to the stack.
-_OF_INTEREST = re.compile(
+OF_INTEREST = re.compile(
     r"nvidia|cuda|cudnn|nccl|nvlsm|nvsdm|nvctrl|mlnx|doca|ofed|rdma|ibverbs|libib(u?mad|netdisc)|infiniband|perftest|"
     r"opensm|datacenter-gpu|dcgm|nv-hostengine|^nfs-|^krb5-|^(tuned|ethtool|pciutils|udev|iproute2|keyutils)$|"
     r"^(python3-(pip-whl|dev)|build-essential|cmake)$|^(libcu|libnv|libnpp|gds|nsight).*-[0-9]+-[0-9]+$"
@@ -109,7 +109,7 @@ def probe(ask_schedulers: bool) -> Node:
 def _read(ask_schedulers: bool) -> Node:
     identity = system.operating_system()
     installed = dpkg.installed() if which("dpkg-query") else {}
-    packages = {name: item.package.version for name, item in installed.items() if _OF_INTEREST.search(name)}
+    packages = {name: item.package.version for name, item in installed.items() if OF_INTEREST.search(name)}
     bus, jobs = pci.probe(), workloads.probe()
     running, candidates = kernels.running(), kernels.boot_candidates()
     return Node(

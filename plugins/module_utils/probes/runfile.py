@@ -15,10 +15,6 @@ LOG = "/var/lib/nvidia/log"
 _MARKS = ("/usr/bin/nvidia-uninstall", LOG)
 
 
-def _packages() -> dict[str, str]:
-    return {name: item.package.version for name, item in dpkg.installed().items()}
-
-
 def version() -> str | None:
     """The log's first line is like `1.0-58011902 (580.119.02)`. Only root can read it."""
     match = re.match(r"\S+ \(([0-9.]+)\)", peek(LOG))
@@ -26,12 +22,12 @@ def version() -> str | None:
 
 
 def is_packaged() -> bool:
-    return bool(families.release(_packages(), families.DRIVER_LIBRARY))
+    return bool(families.release(dpkg.versions_of(dpkg.installed()), families.DRIVER_LIBRARY))
 
 
 def evidence(packages: Mapping[str, str] | None = None) -> list[str]:
     """Asking dpkg for a file's owner is slow, so only libraries at a version that no package has are looked up."""
-    known = _packages() if packages is None else packages
+    known = dpkg.versions_of(dpkg.installed()) if packages is None else packages
     packaged = set(map(versions.upstream, families.members(known, families.DRIVER_LIBRARY).values()))
     suspects = [path for path, at in driver.versioned_libraries().items() if at not in packaged]
     return [*filter(os.path.lexists, _MARKS), *sorted(set(suspects) - set(dpkg.owners(suspects)))]

@@ -23,7 +23,7 @@ def begin(
     journal = Journal.load()
     if journal.phase not in OPEN:
         journal = Journal(
-            installed={name: item.package.version for name, item in dpkg.installed().items()},
+            installed=dpkg.versions_of(dpkg.installed()),
             records={name: asdict(Record.load(name)) for name in Record.names()},
             holds={owner: sorted(holds.owned(owner)) for owner in (*Record.names(), holds.KERNEL_POLICY)},
             files={path: read_text(path) for path in FILES},

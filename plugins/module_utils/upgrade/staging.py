@@ -100,9 +100,7 @@ def _reversible(name: str, planned: Plan) -> list[Step]:
 
 def _way_back(plans: Mapping[str, Plan], installed: Mapping[str, Installed]) -> set[tuple[str, str]]:
     journal = Journal.load()
-    before = (
-        journal.installed if journal.phase in OPEN else {name: item.package.version for name, item in installed.items()}
-    )
+    before = journal.installed if journal.phase in OPEN else dpkg.versions_of(installed)
     steps = (step for name, item in plans.items() for step in _reversible(name, item))
     return {(step.name, before[step.name]) for step in steps if before.get(step.name) not in (None, step.after)}
 

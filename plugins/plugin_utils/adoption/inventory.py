@@ -13,6 +13,8 @@ from ..lock.binding import target_name
 from ..run_state import RunState
 from . import traits, variables, vote
 
+_ADOPTED: dict[str, Any] = {"gpufleet_adopted": True}
+
 
 @dataclass(frozen=True)
 class Adoption:
@@ -22,24 +24,38 @@ class Adoption:
     models: dict[str, dict[str, Any]]
 
 
-def adopt(runs: Mapping[str, RunState], folder: Path) -> Adoption:
-    """What the site has set itself stays as it is."""
+def adopt(runs: Mapping[str, RunState], folder: Path, is_whole: bool) -> Adoption:
+    """What the site has set itself stays as it is. `is_whole` says that every GPU node has been read."""
     nodes = {host: run.node.without_gpus(run.setting("gpufleet_ignored_gpus")) for host, run in runs.items()}
     outcome = vote.take({host: node for host, node in nodes.items() if runs[host].plan["is_gpu_node"]})
     group = variables.locate(folder / "group_vars", "gpu_nodes")
-    ours, gains = variables.adopted_names(group), {}
-    files: dict[Path, dict[str, Any]] = {}
-    for host, usual in outcome.settings.items():
-        own = variables.locate(folder / "host_vars", host)
-        theirs = {name for name in runs[host].variables if name not in ours} - variables.adopted_names(own)
-        wanted = {"gpufleet_adopted": True, **usual, **traits.LEFT_ALONE}
-        gains[host] = {name: value for name, value in wanted.items() if name not in theirs}
-        shared = files.setdefault(group, gains[host])
-        names = (name for name in {**shared, **gains[host]} if name not in theirs)
-        files[own] = {name: gains[host].get(name) for name in names if gains[host].get(name) != shared.get(name)}
-    kinds = defaultdict(list)
-    for host, node in nodes.items():
-        kinds[f"{target_name(node)} {[name for name in GROUPS if name in runs[host].variables['group_names']]}"].append(
-            host
-        )
-    return Adoption(outcome, files, {host: gains.get(host, {}) for host in vote.models(outcome, kinds)})
+    before = variables.adopted(group)
+    wanted = {host: {**_ADOPTED, **usual, **traits.LEFT_ALONE} for host, usual in outcome.settings.items()}
+    wanted |= {host: _ADOPTED for host, run in runs.items() if not run.plan["is_gpu_node"]}
+    own = {host: variables.locate(folder / "host_vars", host) for host in wanted}
+    theirs = {host: _set_by_site(runs[host], {**before, **variables.adopted(own[host])}) for host in wanted}
+    shared = next((wanted[host] for host in outcome.settings), before)
+    if before and not is_whole and _gpus(before) != _gpus(shared):
+        shared = before
+    else:
+        # The group's file would outrank a variable that the site has in the inventory file, or for a parent group.
+        outranked = {name for host in outcome.settings for name in theirs[host] - variables.stated(own[host])}
+        shared = {name: value for name, value in shared.items() if name not in outranked}
+    files, kinds = {group: shared}, defaultdict(list)
+    for host, found in wanted.items():
+        inherited = shared if host in outcome.settings else {}
+        names = (name for name in {**inherited, **found} if name not in theirs[host])
+        files[own[host]] = {name: found.get(name) for name in names if found.get(name) != inherited.get(name)}
+        kinds[target_name(nodes[host]), *(name in runs[host].variables["group_names"] for name in GROUPS)].append(host)
+    models = vote.models(outcome, kinds.values())
+    gains = {host: {name: value for name, value in wanted[host].items() if name not in theirs[host]} for host in models}
+    return Adoption(outcome, files, gains)
+
+
+def _set_by_site(run: RunState, ours: Mapping[str, Any]) -> set[str]:
+    """A name that we have written is the site's again where something overrides our value."""
+    return {name for name in run.variables if name not in ours or run.variables[name] != ours[name]}
+
+
+def _gpus(settings: Mapping[str, Any]) -> Any:
+    return settings.get("gpufleet_hardware", {}).get("gpu_ids")

@@ -8,9 +8,10 @@ from typing import Any
 
 from ...module_utils import families, versions
 from ...module_utils.findings import DRIFT, Finding, finding
-from ...module_utils.probes.node import Node
+from ...module_utils.probes.node import OF_INTEREST, Node
 from ..settings.values import NONE
 from ..stack.catalog import names
+from ..stack.choice import installed_driver
 
 #: So that the first site.yml changes nothing of this on a cluster that works.
 LEFT_ALONE = {"tuning_enabled": False, "gpu_udev_links": False, "gpu_udev_cuda_device_order": NONE}
@@ -49,7 +50,7 @@ def describe(node: Node) -> dict[str, Any]:
 
 def _driver(node: Node) -> dict[str, Any]:
     members = families.members(node.packages, names.DRIVER_FAMILY, names.SIGNED_MODULE_FAMILY)
-    release = families.release(node.packages, families.DRIVER_LIBRARY) or node.library_version
+    release = installed_driver(node)
     if not release:
         return {}
     is_debians = node.os.id == "debian" and members and not any(name in members for name in _ONLY_NVIDIAS)
@@ -109,8 +110,11 @@ def differences(node: Node, plan: Mapping[str, Any]) -> Iterator[Finding]:
             yield finding(f"{DRIFT}adopted", "fail", name, shown(settings[name]), shown(found[name]), _REMEDY)
     for title, package_set in plan["sets"].items():
         locked = package_set["rules"].get("locked") or {}
-        off = sorted(name for name, at in locked.items() if node.packages.get(name, at) != at)
+        # Of a set that it has only in part, its peers lack the rest too.
+        is_whole = all(item["name"] in node.packages for item in package_set["packages"])
+        seen = [name for name in locked if name in node.packages or (is_whole and OF_INTEREST.search(name))]
+        off = sorted(name for name in seen if node.packages.get(name) != locked[name])
         if off:
             more = f", and {len(off) - 1} more" * (len(off) > 1)
-            has = f"{node.packages[off[0]]}{more}"
+            has = f"{node.packages.get(off[0], NONE)}{more}"
             yield finding(f"{DRIFT}{title}", "fail", f"package {off[0]}", f"{locked[off[0]]}, as locked", has, _REMEDY)

@@ -12,12 +12,13 @@ import yaml
 from ...module_utils import blocks
 from ...module_utils.errors import GpufleetError
 from ...module_utils.files import Changes, read_text
+from ..inventory import first_source
 
 _NOTE = "# Found by adopt.yml, which rewrites this block. Move a line above it to make it yours."
 
 
 def folder_of(sources: Sequence[str]) -> Path:
-    first = next((Path(source).resolve() for source in sources if Path(source).exists()), None)
+    first = first_source(sources)
     if first is None:
         raise GpufleetError("This inventory has no folder for group_vars.", "Name a file or a folder with -i.")
     return first if first.is_dir() else first.parent
@@ -45,9 +46,15 @@ def _names(text: str, path: Path) -> set[str]:
     )
 
 
-def adopted_names(path: Path) -> set[str]:
+def adopted(path: Path) -> dict[str, Any]:
+    """What our block has, and the site has not set above it."""
     text = read_text(str(path)) or ""
-    return _names(blocks.content(text), path) - _names(blocks.without(text), path)
+    names = _names(blocks.content(text), path) - stated(path)
+    return {name: value for name, value in (yaml.safe_load(blocks.content(text)) or {}).items() if name in names}
+
+
+def stated(path: Path) -> set[str]:
+    return _names(blocks.without(read_text(str(path)) or ""), path)
 
 
 def write(files: Mapping[Path, Mapping[str, Any]], changes: Changes) -> None:

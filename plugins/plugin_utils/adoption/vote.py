@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,7 +35,13 @@ def take(nodes: Mapping[str, Node]) -> Outcome:
     """A kind is a system and a model of GPU."""
     kinds, outcome = defaultdict(list), Outcome()
     for host, node in nodes.items():
-        kinds[target_name(node)].append(host)
+        if node.gpus:
+            kinds[target_name(node)].append(host)
+        else:
+            outcome.findings[host].append(
+                finding(_CHECK, "warn", "GPUs", "", "it has none", "Repair it, and adopt again.")
+            )
+            outcome.distances[host] += 1
     for hosts in sorted(kinds.values(), key=len, reverse=True):
         found = {host: traits.describe(nodes[host]) for host in hosts}
         usual = _compare(found, outcome, is_package=False)
@@ -48,12 +54,12 @@ def take(nodes: Mapping[str, Node]) -> Outcome:
 
 
 def _compare(found: Mapping[str, Mapping[str, Any]], outcome: Outcome, is_package: bool) -> dict[str, Any]:
-    """A package counts only where it is installed, and is named only on a node whose settings are the usual ones."""
+    """A package is named only on a node whose settings are the usual ones. One that most nodes lack is no matter."""
     usual = {}
     for name in dict.fromkeys(name for own in found.values() for name in own):
-        values = {host: own.get(name) for host, own in found.items() if name in own or not is_package}
+        values = {host: own.get(name) for host, own in found.items()}
         usual[name], count = _majority(values)
-        for host in (host for host, value in values.items() if value != usual[name]):
+        for host in (host for host in values if values[host] != usual[name] and (usual[name] or not is_package)):
             if not (is_package and outcome.distances[host]):
                 expected = f"{traits.shown(usual[name])}, as {count} of {len(values)} like nodes have"
                 outcome.findings[host].append(
@@ -69,6 +75,6 @@ def _remedy(count: int, values: Mapping[str, Any]) -> str:
     return "There is no majority. If this node is the right one, adopt again with --limit on it."
 
 
-def models(outcome: Outcome, kinds: Mapping[str, Sequence[str]]) -> list[str]:
+def models(outcome: Outcome, kinds: Iterable[Sequence[str]]) -> list[str]:
     """The node of each kind that is most like its peers, from which the lock is taken."""
-    return [min(hosts, key=outcome.distances.__getitem__) for hosts in kinds.values()]
+    return [min(hosts, key=outcome.distances.__getitem__) for hosts in kinds]

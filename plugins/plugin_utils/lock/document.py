@@ -13,6 +13,7 @@ import yaml
 from ...module_utils.errors import GpufleetError
 from ...module_utils.files import read_text
 from ...module_utils.frameworks.model import Artifact
+from ..inventory import PLAIN_NAMES, first_source
 from ..node import conforms
 from ..settings.values import NONE
 
@@ -87,11 +88,11 @@ def locate(setting: str | None, inventory_sources: Sequence[str]) -> Path | None
     """Beside the inventory's folder, since Ansible reads every file inside it as inventory."""
     if setting:
         return None if setting == NONE else Path(setting).expanduser().absolute()
-    first = next((Path(source).resolve() for source in inventory_sources if Path(source).exists()), None)
+    first = first_source(inventory_sources)
     if first is None:
         return None
     # inventories/dgx/hosts.yml is the same inventory as inventories/dgx. A file beside an ansible.cfg stands alone.
-    is_part = first.is_file() and first.stem in ("hosts", "inventory") and not first.with_name("ansible.cfg").exists()
+    is_part = first.is_file() and first.stem in PLAIN_NAMES and not first.with_name("ansible.cfg").exists()
     name = first.parent if is_part and first.parent.name else first.with_suffix("") if first.is_file() else first
     return name.with_name(f"{name.name}.lock.yml")
 

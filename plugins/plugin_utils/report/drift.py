@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils.findings import DRIFT, UNTESTED, Finding, Status, finding
+from ...module_utils.findings import DRIFT, UNTESTED, Finding, Status, finding, is_bad
 from ..adoption import traits
 from ..run_state import RunState, role_of
 
@@ -18,7 +18,7 @@ def audited(run: RunState, is_whole: bool) -> list[Finding]:
     if run.plan.get("is_as_found"):
         remedy = "Run site.yml, which pins and holds them. The audit then covers every role."
         unheld = finding("drift", "warn", "adopted", "", "only its versions were compared with the inventory", remedy)
-        refusals = (item for item in run.plan["findings"] if item["check"] == "lock")
+        refusals = (item for item in run.plan["findings"] if is_bad(item))
         return [*refusals, *traits.differences(run.node, run.plan), unheld]
     found = list(findings(run, "fail"))
     if "all" not in run.variables.get("ansible_run_tags", ["all"]) or run.variables.get("ansible_skip_tags"):

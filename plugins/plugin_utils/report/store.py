@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from ...module_utils.errors import GpufleetError
 from ...module_utils.files import write_text
+from ..inventory import PLAIN_NAMES, first_source
 from ..node import conforms
 from . import junit, prometheus
 from .model import FORMAT, Bandwidth, Report
@@ -21,7 +22,6 @@ from .page import document
 PAGE, DOCUMENT, _BANDWIDTH = "report.html", "report.json", "bandwidth.json"
 #: A report takes about 20 KiB for each node.
 _MOST_BYTES = 512 * 2**20
-_PLAIN_NAMES = ("hosts", "inventory")
 
 
 def now() -> str:
@@ -30,11 +30,11 @@ def now() -> str:
 
 def cluster_name(inventory_sources: Sequence[str]) -> str:
     """dgx, for inventories/dgx and for inventories/dgx/hosts.yml. A list of hosts has no name."""
-    paths = [Path(source).resolve() for source in inventory_sources if os.path.exists(source)]
-    if not paths:
+    first = first_source(inventory_sources)
+    if not first:
         return "cluster"
-    name = paths[0].name if paths[0].is_dir() else paths[0].stem
-    return paths[0].parent.name or "cluster" if name in _PLAIN_NAMES else name
+    name = first.name if first.is_dir() else first.stem
+    return first.parent.name or "cluster" if name in PLAIN_NAMES else name
 
 
 class Folder:

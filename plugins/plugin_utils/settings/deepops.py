@@ -16,6 +16,8 @@ from ..stack.catalog.presets import DEFAULT_PRESET, PRESETS, preset_name
 from . import values
 
 Typed = Mapping[str, Any]
+#: Stands for a value whose template fails.
+UNREADABLE = object()
 
 
 def _branch(value: Any, typed: Typed) -> Any:
@@ -26,7 +28,8 @@ def _branch(value: Any, typed: Typed) -> Any:
 
 
 def _toolkit(value: Any, _typed: Typed) -> Any:
-    match = re.fullmatch(r"(?:cuda-(?:toolkit-)?)?([0-9]+[-.][0-9]+(\.[0-9]+)?)", str(value).strip())
+    """A bare number is not DeepOps', and may be anything, such as an image's tag."""
+    match = re.fullmatch(r"cuda-(?:toolkit-)?([0-9]+-[0-9]+)", str(value).strip())
     if not match:
         raise ValueError("a package of one toolkit, such as cuda-toolkit-13-0")
     return [match[1]]
@@ -42,13 +45,21 @@ def _module_options(value: Any, _typed: Typed) -> Any:
     return options
 
 
-def _mounts(value: Any, _typed: Typed) -> Any:
+def _exports(value: Any, typed: Typed) -> Any:
+    exports = [values.mapping(item) for item in values.items(value)]
+    if any(set(item) != {"path", "options"} for item in exports):
+        raise ValueError("mappings with a path and options")
+    return exports if values.boolean(typed.get("nfs_is_server", True)) else []
+
+
+def _mounts(value: Any, typed: Typed) -> Any:
     mounts = [values.mapping(item) for item in values.items(value)]
     if any({"mountpoint", "server", "path"} != set(item) - {"options"} for item in mounts):
         raise ValueError("mappings with a mountpoint, a server, a path and options")
     return [
         {"path": item["mountpoint"], "server": item["server"], "export": item["path"], "options": item.get("options")}
         for item in mounts
+        if values.boolean(typed.get("nfs_is_client", True))
     ]
 
 
@@ -56,7 +67,10 @@ def _either(if_true: Any, if_false: Any) -> Callable[[Any, Typed], Any]:
     return lambda value, _typed: if_true if values.boolean(value) else if_false
 
 
-def _variant(value: Any, _typed: Typed) -> Any:
+def _variant(value: Any, typed: Typed) -> Any:
+    from_cuda = typed.get("nvidia_driver_ubuntu_install_from_cuda_repo")
+    if typed.get("nvidia_driver_source") != "ubuntu" and (from_cuda is None or values.boolean(from_cuda)):
+        raise ValueError("nvidia_driver_source: ubuntu beside it, since only Ubuntu's packages have a suffix")
     if str(value).strip() not in ("-server", ""):
         raise ValueError("-server, or nothing")
     return "server" if str(value).strip() else "desktop"
@@ -77,7 +91,7 @@ _SAME: dict[str, tuple[str, Callable[[Any, Typed], Any]]] = {
     "nvidia_container_toolkit_set_as_default_runtime": ("container_toolkit_set_as_default", _either(True, False)),
     "cuda_version": ("cuda_versions", _toolkit),
     "install_dcgm": ("dcgm_enabled", _either(True, False)),
-    "nfs_exports": ("nfs_server_exports", lambda value, _typed: value),
+    "nfs_exports": ("nfs_server_exports", _exports),
     "nfs_mounts": ("nfs_client_mounts", _mounts),
 }
 _ENTERPRISE_LINUX = "Nothing takes its place: Enterprise Linux is not supported."
@@ -104,7 +118,7 @@ _OTHERS = {
 }
 _KNOWN = re.compile("|".join([*_SAME, *_OTHERS]))
 #: Those whose values matter. Of the others, such as a proxy with its login, only the name is looked at.
-READ = (*_SAME, "nvidia_driver_skip_reboot", "nvidia_driver_package_state")
+READ = (*_SAME, "nvidia_driver_skip_reboot", "nvidia_driver_package_state", "nfs_is_server", "nfs_is_client")
 
 
 def is_theirs(name: str) -> bool:
@@ -119,15 +133,16 @@ def translate(given: Typed) -> tuple[dict[str, Any], list[Finding]]:
         if given.get(name) is None or (given[name] in ("", []) and convert is not _variant):
             continue
         try:
+            if given[name] is UNREADABLE:
+                raise ValueError("a value that needs no facts and no missing group")
             value = convert(given[name], given)
         except ValueError as error:
-            status: Status = "fail" if given.get(ours) is None else "warn"
             found.append(
-                finding("settings", status, name, str(error), "it cannot be taken over", f"Set {ours} instead.")
+                finding("settings", "warn", name, str(error), "it cannot be taken over", f"Set {ours} instead.")
             )
             continue
-        if given.get(ours) is None:
-            typed[ours] = value if typed.get(ours) is None else typed[ours]
+        if given.get(ours) in (None, ""):
+            typed[ours] = value if typed.get(ours) in (None, "") else typed[ours]
         elif given[ours] != value:
             found.append(finding("settings", "warn", name, "", f"not used, since {ours} is set", "Remove it."))
     return typed, found

@@ -122,10 +122,7 @@ def names() -> list[str]:
 def load(given: Mapping[str, Any]) -> tuple[Settings, list[Finding]]:
     """Every setting, None where it is unset and has no default, and a finding for each that makes no sense."""
     settings: Settings = {}
-    own = values.items(given.get("gpufleet_own_variables") or [])
-    typed, problems = deepops.translate(
-        {name: value for name, value in given.items() if name not in own or name in options()}
-    )
+    typed, problems = deepops.translate(given)
     problems += spelling.judge([name for name in typed if name not in options()], names())
     for name, option in options().items():
         value = typed.get(name)

@@ -73,7 +73,7 @@ def choose(settings: Settings, node: Node) -> Stack:
     )
     from_ubuntu = any(names.is_ubuntu_build(*item) for item in factory.items())
     source = settings["nvidia_driver_source"] or ("ubuntu" if from_ubuntu else preset.source)
-    driver = _driver(settings, preset, source, node) if manages_base else _factory_driver(node)
+    driver = _driver(settings, preset, source, node) if manages_base else installed_driver(node)
     cuda, absent = _toolkits(settings, preset)
     variant = settings["nvidia_driver_ubuntu_variant"]
     return Stack(
@@ -137,7 +137,7 @@ def _driver(settings: Settings, preset: Preset, source: str, node: Node) -> str 
     return version
 
 
-def _factory_driver(node: Node) -> str | None:
+def installed_driver(node: Node) -> str | None:
     return node.library_version or families.release(node.packages, families.DRIVER_LIBRARY)
 
 

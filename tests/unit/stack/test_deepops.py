@@ -14,7 +14,11 @@ from tests.unit.nodes import bare, planned, text, with_status
         ({"nvidia_driver_persistence_mode_on": "no"}, {"nvidia_driver_persistenced": False}),
         ({"nvidia_driver_add_repos": False}, {"repositories_manage": False}),
         ({"nvidia_driver_ubuntu_install_from_cuda_repo": False}, {"nvidia_driver_source": "ubuntu"}),
-        ({"nvidia_driver_ubuntu_packages_suffix": ""}, {"nvidia_driver_ubuntu_variant": "desktop"}),
+        (
+            {"nvidia_driver_ubuntu_packages_suffix": "", "nvidia_driver_source": "ubuntu"},
+            {"nvidia_driver_ubuntu_variant": "desktop", "nvidia_driver_source": "ubuntu"},
+        ),
+        ({"nvidia_driver_branch": 595, "nvidia_driver_version": ""}, {"nvidia_driver_version": "595"}),
         ({"nvidia_driver_ubuntu_use_open_kernel_modules": False}, {"nvidia_driver_kernel_modules": "proprietary"}),
         (
             {"nvidia_driver_module_params": "# Ours.\noptions nvidia NVreg_EnableGpuFirmware=0\n"},
@@ -43,9 +47,11 @@ def test_a_variable_that_means_the_same_is_honoured(theirs, ours):
 @pytest.mark.parametrize(
     ("typed", "status", "words"),
     [
-        ({"cuda_version": "cuda-toolkit"}, "fail", "Set cuda_versions instead"),
-        ({"cuda_version": "cuda-toolkit", "cuda_versions": "13.0"}, "warn", "Set cuda_versions instead"),
-        ({"nvidia_driver_module_params": "blacklist nouveau"}, "fail", "nvidia_driver_module_options"),
+        ({"cuda_version": "cuda-toolkit"}, "warn", "Set cuda_versions instead"),
+        ({"cuda_version": "12.8"}, "warn", "Set cuda_versions instead"),
+        ({"nfs_exports": ["/srv *(rw)"]}, "warn", "Set nfs_server_exports instead"),
+        ({"nvidia_driver_ubuntu_packages_suffix": "-server"}, "warn", "nvidia_driver_source: ubuntu"),
+        ({"nvidia_driver_module_params": "blacklist nouveau"}, "warn", "nvidia_driver_module_options"),
         ({"nvidia_driver_branch": "570", "nvidia_driver_version": "580"}, "warn", "since nvidia_driver_version is set"),
         ({"nvidia_driver_skip_reboot": False}, "warn", "gpufleet_allow_reboot"),
         ({"nvidia_driver_skip_reboot": "yes", "gpufleet_allow_reboot": True}, "fail", "gpufleet_allow_reboot"),
@@ -70,3 +76,8 @@ def test_none_of_their_documented_variables_is_passed_over_and_none_is_ours():
     others += "deepops_gpu_operator_enabled proxy_env nfs_exports nfs_mounts"
     assert all(map(deepops.is_theirs, [*(f"nvidia_driver_{name}" for name in driver.split()), *others.split()]))
     assert not any(map(deepops.is_theirs, loader.names()))
+
+
+def test_a_host_that_is_no_nfs_client_there_mounts_nothing():
+    mounts = [{"mountpoint": "/home", "server": "nas", "path": "/home", "options": "ro"}]
+    assert loader.load({"nfs_mounts": mounts, "nfs_is_client": False})[0]["nfs_client_mounts"] == []

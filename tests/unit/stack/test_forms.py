@@ -1,7 +1,12 @@
 """Each way of typing a setting gives the plan of its clean form, or a message that names the cause."""
 
-import pytest
+import functools
+from types import SimpleNamespace
 
+import pytest
+from ansible.errors import AnsibleError
+
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils.action import Action
 from tests.unit.nodes import bare, planned, text, with_status
 
 MOUNT = {"src": "nas:/srv/my data", "path": "/mnt/my data"}
@@ -67,4 +72,19 @@ def test_what_is_lost_ambiguous_or_misspelt_blocks_the_run_with_its_cause(typed,
 def test_a_sites_own_variables_do_not_block_it():
     assert not with_status(plan(cuda_home=None, verify_ssl=None, mirror_url=None, nccl_debug=None)["findings"], "warn")
     assert "gpufleet_allow_reboot" in text(with_status(plan(gpufleet_reboot=None)["findings"], "warn"))
-    assert not with_status(plan(mirror_dirs=None, gpufleet_own_variables="mirror_dirs")["findings"], "warn")
+
+
+def test_only_what_may_be_meant_for_us_is_read_from_a_hosts_variables():
+    def template(value):
+        if "{{" in str(value):
+            raise AnsibleError("undefined")
+        return value
+
+    reader = SimpleNamespace(_templar=SimpleNamespace(template=template))
+    reader.typed = functools.partial(Action.typed, reader)
+    variables = {"mirror_dirs": 1, "cuda_version": "{{ x }}", "gpufleet_own_variables": "mirror_dirs,cuda_version"}
+    variables |= {"cuda_out": {"changed": False}, "proxy_env": "hunter2", "cuda_verisons": 1, "nfs_mounts": "{{ x }}"}
+    typed = Action.settings(reader, variables)
+    assert set(typed) == {"gpufleet_own_variables", "proxy_env", "cuda_verisons", "nfs_mounts"}
+    assert "hunter2" not in str(typed)
+    assert "needs no facts" in text(planned(bare(), **typed)["findings"])

@@ -25,7 +25,7 @@ REPOSITORY_OPTIONS: dict[str, Any] = {
     },
     "components": {"type": "list", "elements": "str"},
     "proxy": {"type": "str", "no_log": True},
-    "username": {"type": "str"},
+    "username": {"type": "str", "no_log": True},
     "password": {"type": "str", "no_log": True},
     "offline": {"type": "bool", "default": False},
 }
