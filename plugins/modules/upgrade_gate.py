@@ -16,13 +16,20 @@ description:
   - This action is the inside of the role C(upgrade). Use the role.
 options:
   moment:
-    description: At the last two, it fails for each finding that the node did not have before.
+    description:
+      - At V(drained), it fails if the node runs the last subnet manager.
+      - At the last two, it fails for each finding that the node did not have before.
     type: str
-    choices: [before, upgraded, rolled_back]
+    choices: [drained, before, upgraded, rolled_back]
     required: true
   journal:
     description: What M(gpufleet.cluster.upgrade_journal) returned.
     type: dict
+  managers:
+    description: The results of a loop that ran C(pgrep) for OpenSM on each subnet manager.
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

@@ -18,18 +18,10 @@ _FIRST = {
 def members(runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:
     found = {host: _member(run) for host, run in runs.items() if "gpus" in run.outcome("k8s_device_plugin_node")}
     for name in ("host", "kubeconfig", "namespace"):
-        if (
-            len(
-                {
-                    runs[host].plan["k8s_device_plugin"].get(name) or runs[host].setting(f"k8s_device_plugin_{name}")
-                    for host in found
-                }
-            )
-            > 1
-        ):
-            raise GpufleetError(
-                f"The nodes differ in k8s_device_plugin_{name}.", "Take one cluster at a time, with --limit."
-            )
+        setting = f"k8s_device_plugin_{name}"
+        values = {runs[host].plan["k8s_device_plugin"].get(name) or runs[host].setting(setting) for host in found}
+        if len(values) > 1:
+            raise GpufleetError(f"The nodes differ in {setting}.", "Take one cluster at a time, with --limit.")
     if len({member["name"] for member in found.values()}) < len(found):
         raise GpufleetError("Two nodes have the same name in Kubernetes.", "Set k8s_device_plugin_node for each.")
     return found

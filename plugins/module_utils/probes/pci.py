@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field
 
 from ..files import list_dir, peek
 
 DEVICES = "/sys/bus/pci/devices"
 INFINIBAND = "/sys/class/infiniband"
+#: As sysfs spells it.
+ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
 _NVIDIA = "0x10de"
 #: NVIDIA also makes audio functions and bridges, so only VGA and 3D controllers count.

@@ -16,8 +16,6 @@ from . import pci
 NET = "/sys/class/net"
 INFINIBAND, ETHERNET = "InfiniBand", "Ethernet"
 
-_PCI_ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
-
 
 @dataclass(frozen=True)
 class Gid:
@@ -153,7 +151,7 @@ def _plain(gid: str) -> str:
 
 
 def _pci_address(path: str) -> str | None:
-    found = _PCI_ADDRESS.findall(os.path.realpath(path)) if os.path.exists(path) else []
+    found = pci.ADDRESS.findall(os.path.realpath(path)) if os.path.exists(path) else []
     return found[-1] if found else None
 
 

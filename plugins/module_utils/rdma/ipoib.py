@@ -24,7 +24,6 @@ MTUS = range(68, 4093)
 
 _RECORD = "rdma/ipoib"
 _ARPHRD_INFINIBAND = "32"
-_PCI_ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,14}")
 _RENAME_S = 10
 _PREAMBLE = """status=0
@@ -67,7 +66,7 @@ class Interface:
     def from_params(cls, params: Mapping[str, Any]) -> Interface:
         """All of it goes into a script, so nothing but names and numbers gets past this."""
         place, mtu = params["interface"], params.get("mtu")
-        if not (_PCI_ADDRESS.fullmatch(place) or _NAME.fullmatch(place)):
+        if not (pci.ADDRESS.fullmatch(place) or _NAME.fullmatch(place)):
             raise GpufleetError(f"{place!r} is neither an interface nor a PCI address.", "Give ib0 or 0000:18:00.0.")
         if mtu is not None and mtu not in MTUS:
             raise GpufleetError(f"The MTU of {place} cannot be {mtu}.", f"IPoIB takes {MTUS[0]} to {MTUS[-1]}.")

@@ -1,6 +1,6 @@
 ---
 _drain_settings: "{{ _gpufleet_plan.settings }}"
-_drain_host: "{{ _drain_settings.drain_kubernetes_host or groups.kube_control_plane | default([inventory_hostname], true) | first }}"
+_drain_host: "{{ _drain_settings.drain_kubernetes_host or _gpufleet_kubectl_host }}"
 _drain_order:
   state: "{{ _drain_state | default(_drain_settings.drain_state) }}"
   owner: "{{ 'upgrade' if _drain_state is defined else 'operator' }}"

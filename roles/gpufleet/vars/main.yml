@@ -24,6 +24,9 @@ _gpufleet_access:
   username: "{{ repositories_username | default(omit, true) }}"
   password: "{{ repositories_password | default(omit, true) }}"
 
+# Where kubectl runs, unless a role's setting names a host.
+_gpufleet_kubectl_host: "{{ groups.kube_control_plane | default([inventory_hostname], true) | first }}"
+
 # Whether a summary follows. A role in a user's own play has none, so there a bad finding fails its task.
 _gpufleet_summarised: "{{ _gpufleet_playbook is defined }}"
 

@@ -10,7 +10,7 @@
     kubeconfig: "{{ _gpufleet_plan.k8s_device_plugin.kubeconfig | default(omit, true) }}"
     timeout: "{{ _gpufleet_plan.settings.k8s_device_plugin_timeout }}"
     summarised: "{{ _gpufleet_summarised }}"
-  delegate_to: "{{ _gpufleet_plan.k8s_device_plugin.host or groups.kube_control_plane | default([inventory_hostname], true) | first }}"
+  delegate_to: "{{ _gpufleet_plan.k8s_device_plugin.host or _gpufleet_kubectl_host }}"
   run_once: true
   # A failure here would end the play for every host, and leave no summary.
   ignore_errors: "{{ _gpufleet_summarised }}"

@@ -11,11 +11,6 @@
   register: _upgrade_managers
 
 - name: Refuse to take the last one down
-  ansible.builtin.fail:
-    msg: No other subnet manager is running. Bring one back, or take it out of the group subnet_managers.
-  vars:
-    _upgrade_asked: "{{ _upgrade_managers.results | reject('skipped') | list }}"
-    _upgrade_running: "{{ _upgrade_asked | selectattr('rc', 'defined') | selectattr('rc', 'eq', 0) | map(attribute='item') | list }}"
-    # Only status 1 says that there is none. Without pgrep, this node's manager may be the one that runs.
-    _upgrade_stopped: "{{ _upgrade_asked | selectattr('rc', 'defined') | selectattr('rc', 'eq', 1) | map(attribute='item') | list }}"
-  when: _upgrade_asked | length > 1 and _upgrade_running | difference([inventory_hostname]) == [] and inventory_hostname not in _upgrade_stopped
+  gpufleet.cluster.upgrade_gate:
+    moment: drained
+    managers: "{{ _upgrade_managers.results }}"
