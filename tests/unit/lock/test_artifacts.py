@@ -21,8 +21,12 @@ def made(lock=None, locks=False, **typed):
     return plan.make(WISHES | typed, bare(), TODAY, plan.Place(), lock, plan.Purpose(locks=locks))
 
 
-def run(wheel=WHEEL, installed=False):
-    environment = {"asked": ["torch==2.13.0", "venv /usr/bin/python3"], "files": [wheel], "installed": installed}
+def run(wheel=None, installed=False):
+    environment = {
+        "asked": ["torch==2.13.0", "venv /usr/bin/python3"],
+        "files": [wheel or WHEEL],
+        "installed": installed,
+    }
     outcomes = {"_lock_outcome": {"sets": {}, "dependencies": {}, "repositories": {}}}
     outcomes["_frameworks_lock_outcome"] = {"environments": {"train": environment}}
     return RunState({"_gpufleet_plan": made(locks=True), **outcomes})
@@ -59,7 +63,7 @@ def test_a_tag_that_has_moved_keeps_its_digest(lock, monkeypatch):
 
 def test_nodes_that_have_an_environment_decide_it_and_must_agree(lock):
     other = {**WHEEL, "sha256": "c" * 64}
-    [target] = merging.merge({}, {"n1": run(), "n2": run(other, True)}, True).lock.values()
+    [target] = list(merging.merge({}, {"n1": run(), "n2": run(other, True)}, True).lock.values())
     assert target["environments"][0]["files"] == [other]
     assert "torch differs between n1 and n2" in text(
         merging.merge({}, {"n1": run(WHEEL, True), "n2": run(other, True)}, True).findings["n1"]

@@ -126,6 +126,10 @@ def test_a_setting_that_makes_no_sense_is_a_blocker(name, typed):
     assert name in text(with_status(planned(bare(), MEMBER, 0, **{name: typed})["findings"], "fail"))
 
 
+class HostVars(dict):
+    raw_get = dict.__getitem__
+
+
 def test_a_manager_learns_of_its_peers_and_of_jobs_on_other_nodes():
     hostvars = {
         "a": {"_gpufleet_plan": {"node": {"workload": "its own job"}}},
@@ -138,7 +142,7 @@ def test_a_manager_learns_of_its_peers_and_of_jobs_on_other_nodes():
         "retired": {"opensm_state": "absent"},
         "worker": {"_gpufleet_plan": {"node": {"workload": "a job"}}},
     }
-    run = {"hostvars": hostvars, "inventory_hostname": "a", "ansible_play_hosts": ["a", "b", "worker"]}
+    run = {"hostvars": HostVars(hostvars), "inventory_hostname": "a", "ansible_play_hosts": ["a", "b", "worker"]}
     assert surroundings({**run, "groups": {"subnet_managers": ["a", "b", "limited", "retired"]}}) == {
         "peers": [{"name": "b", "priority": 3, "guids": ["0x1"]}, {"name": "limited", "priority": 13, "guids": None}],
         "jobs_elsewhere": "on worker, a job",
