@@ -40,7 +40,10 @@ def _row(name: str, option: dict[str, Any]) -> str:
 
 def roles() -> str:
     page = HEAD
-    roles = sorted((ROOT / "roles").iterdir(), key=lambda role: (role.name != "gpufleet", role.name))
+    roles = sorted(
+        (path.parents[1] for path in ROOT.glob("roles/*/meta/argument_specs.yml")),
+        key=lambda role: (role.name != "gpufleet", role.name),
+    )
     for role in roles:
         spec = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
         page += f"\n## {role.name}\n\n{spec['short_description']}. {_prose(spec['description'])}\n\n"

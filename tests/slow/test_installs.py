@@ -136,7 +136,11 @@ def test_all_node_code_loads_on_the_oldest_python():
 def test_from_git_with_the_newest_ansible_role_by_role_in_a_play_of_the_users(lab, site, source, tmp_path):
     user = Stranger(lab, tmp_path, "ansible-core", "dgx02")
     user.run("ansible-galaxy", "collection", "install", f"git+file://{source}")
-    assert set(ALONE) == {path.name for path in (source / "roles").iterdir()} - {"fabric", "mirror", "upgrade"}
+    assert set(ALONE) == {path.parts[-3] for path in source.glob("roles/*/meta/argument_specs.yml")} - {
+        "fabric",
+        "mirror",
+        "upgrade",
+    }
     order = [*ALONE]
     order.insert(order.index("reboot") + 1, "nvidia_driver")
     order.insert(order.index("reboot") + 2, "rdma")

@@ -5,5 +5,4 @@ galaxy_info:
   license: GPL-3.0-or-later
   min_ansible_version: "2.18"
 dependencies:
-  - role: gpufleet.cluster.repositories
-    when: not _gpufleet_planned | default(false)
+  - role: gpufleet.cluster.needs_repositories

@@ -1,5 +1,5 @@
 ---
-# Included and not imported: where the dependency is skipped, a skipped task would overwrite the registered plan.
-- name: Make the plan
-  ansible.builtin.include_tasks: plan.yml
-  tags: [always]
+- name: Make the plan, even in a planned play
+  ansible.builtin.import_role:
+    name: gpufleet.cluster.needs_plan
+    tasks_from: plan
