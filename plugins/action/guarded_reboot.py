@@ -21,6 +21,8 @@ from ..plugin_utils.run_state import RunState
 class ActionModule(NodeAction, Reboot):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         run = RunState(task_vars, self._task.check_mode)
+        if run.is_as_preflight_saw and not reboot.reasons(run.node, run):
+            return {"changed": False, "rebooted": False, "reasons": [], "findings": []}
         node = self.probe(task_vars)
         # An upgrade has drained the node, by means that the node itself may lack.
         if reboot.reasons(node, run) and not task_vars.get("_gpufleet_drained"):

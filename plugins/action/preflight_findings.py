@@ -22,4 +22,5 @@ class ActionModule(NodeAction):
             stack, sets = run.stack, list(run.plan["sets"].values())
             offers = self.call("packages_info", task_vars, sets=sets, sources=self._task.args.get("sources"))
         findings = preflight.judge(run.node, stack, run.plan, offers)
-        return {"changed": False, "findings": findings, "renewed_keys": offers.get("renewed_keys", [])}
+        seen = {"renewed_keys": offers.get("renewed_keys", []), "kept": offers.get("kept", {})}
+        return {"changed": False, "findings": findings, **seen}

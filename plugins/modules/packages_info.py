@@ -47,6 +47,10 @@ renewed_keys:
   returned: success
   type: list
   elements: str
+kept:
+  description: For each set that is installed, pinned and held as it should be, its members' versions.
+  returned: success
+  type: dict
 download_bytes:
   description: What all sets together would download.
   returned: success

@@ -68,6 +68,22 @@ class RunState:
     def outstanding(self, *tasks: str) -> bool:
         return self.is_pending(*tasks) or self.would_change(*tasks)
 
+    @property
+    def is_as_preflight_saw(self) -> bool:
+        """Whether site.yml has so far changed nothing. Not in an upgrade, where a drain may have taken days."""
+        is_site = self.variables.get("_gpufleet_playbook") == "site" and "_upgrade_kinds" not in self.variables
+        return is_site and not any(
+            item.get("changed") or item.get("reboot_reasons") for item in self.outcomes().values()
+        )
+
+    def kept(self, request: Mapping[str, Any]) -> Mapping[str, str] | None:
+        """The members of a package set that is known to be in order."""
+        members: Mapping[str, str] | None = self.outcome("preflight").get("kept", {}).get(request.get("name"))
+        if members is None or not self.is_as_preflight_saw:
+            return None
+        planned = self.plan["sets"].get(request["name"], {})
+        return members if all(request.get(key) == planned.get(key) for key in ("packages", "rules", "state")) else None
+
     def outcome(self, task: str) -> Mapping[str, Any]:
         return self.variables.get(f"_{task}_outcome") or {}
 

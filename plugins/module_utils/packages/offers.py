@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Sequence
 
 from ..errors import GpufleetError
+from ..files import Changes
 from ..findings import Finding, finding
-from . import apt, dpkg, record
-from .model import Request
+from . import apt, dpkg, holds, pins, record
+from .model import Installed, Request
 from .planner import plan_among
 from .repositories.spec import Sources
 
@@ -23,10 +24,28 @@ class Offers:
     download_bytes: int = 0
     #: Repositories whose key on the node no longer verifies them.
     renewed_keys: list[str] = field(default_factory=list)
+    #: The members of each set that is installed, pinned and held as it should be.
+    kept: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+def _kept(requests: Sequence[Request], installed: dict[str, Installed]) -> dict[str, dict[str, str]]:
+    kept = {}
+    for request in requests:
+        last, pinning = record.Record.load(request.name), Changes(check_mode=True)
+        if request.released or not last.settles(request, installed):
+            continue
+        pinning.file(pins.path(request.name), pins.render(last.packages))
+        is_held = holds.owned(request.name) == set(last.packages) and all(
+            installed[name].held for name in last.packages
+        )
+        if is_held and not pinning.changed:
+            kept[request.name] = last.packages
+    return kept
 
 
 def rehearse(requests: Sequence[Request], sources: Sources) -> Offers:
-    offers, installed = Offers(), dpkg.installed()
+    installed = dpkg.installed()
+    offers = Offers(kept=_kept(requests, installed))
     unsettled = record.unsettled(requests, installed)
     if sources.offline or not unsettled:
         return offers
