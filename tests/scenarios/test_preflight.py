@@ -52,8 +52,8 @@ def test_no_node_changes_not_even_the_healthy_one(refused):
     assert differences == {node: set() for node in differences}
 
 
-def test_a_node_that_fails_before_it_is_probed_stops_the_others_too(lab, site, refused):
-    run = site.run("--limit=dgx01,dgx10", hosts={"dgx10": {"gpufleet_allow_reboot": "maybe"}}, status=2)
+def test_a_node_that_fails_before_it_has_a_plan_stops_the_others_too(lab, site, refused):
+    run = site.run("--limit=dgx01,dgx10", hosts={"dgx10": {"gpufleet_allow_reboot": "{{ unset }}"}}, status=2)
     assert "gpufleet_allow_reboot" in run.output
     assert "Install, reboot" not in run.output
 

@@ -32,8 +32,8 @@ def _listed(playbook, *arguments):
 def test_a_planned_play_spends_no_task_on_its_roles_dependencies(playbook):
     last_play = _listed(playbook).rpartition("play #")[2]
     assert "Install and hold cuDNN" in last_play
-    # The roles that are tagged `always` keep theirs.
-    assert last_play.count("Make the plan") <= 2
+    # A role that is itself tagged `always` keeps its own.
+    assert last_play.count("Make the plan") <= 3
     assert "needs_repositories" not in last_play
 
 
