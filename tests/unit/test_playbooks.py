@@ -23,6 +23,17 @@ def test_an_inventory_without_our_groups_is_no_green_run(tmp_path, playbook):
     assert (done.returncode, "No selected host is in gpu_nodes" in done.stdout) == (2, True)
 
 
+def test_a_role_that_is_skipped_as_a_dependency_cannot_overwrite_what_it_registered():
+    metas = [yaml.safe_load(path.read_text()) for path in ROOT.glob("roles/*/meta/main.yml")]
+    skipped = {need["role"].rpartition(".")[2] for meta in metas for need in meta["dependencies"]}
+    assert skipped
+    for role in skipped:
+        tasks = yaml.safe_load((ROOT / "roles" / role / "tasks/main.yml").read_text())
+        assert all({"ansible.builtin.include_tasks", "ansible.builtin.include_role"} & set(task) for task in tasks), (
+            role
+        )
+
+
 def _listed(playbook, *arguments):
     command = [Path(sys.executable).with_name("ansible-playbook"), playbook, "-i", "inventories/dgx", "--list-tasks"]
     return subprocess.run([*command, *arguments], cwd=ROOT, input="", capture_output=True, text=True, check=True).stdout
