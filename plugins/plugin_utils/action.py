@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,10 @@ from .lock import document
 from .report import publishing
 from .run_state import RunState
 from .settings import deepops, loader, spelling, values
+
+# Ansible forks a worker for each host and task. When a full garbage collection is nearly due, every worker runs it,
+# writes to each object that it inherited, and so copies the controller's memory.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 def _is_result(value: Any) -> bool:
