@@ -16,6 +16,7 @@ from pathlib import Path
 from tests.lab.cluster import Lab
 
 FIRST, NO_OP, STACK, AUDIT, VERIFY = "first site.yml", "second site.yml", "its stack alone", "audit.yml", "verify.yml"
+PINGS = "ping"
 HOST_ROLES = "rdma,opensm,tuning,nfs_server,nfs_client,gpu_udev,gpu_settings"
 RUNS = {
     NO_OP: ["site.yml"],
@@ -24,6 +25,8 @@ RUNS = {
     VERIFY: ["playbooks/verify.yml", "-e", "verify_active=false"],
     "fabric.yml": ["playbooks/fabric.yml"],
 }
+#: So short that one busy spell decides their time. At every size they run three times.
+BRIEF = (PINGS, VERIFY)
 #: In ping tasks, on the example's two nodes.
 LIMITS = {NO_OP: 80, STACK: 60, VERIFY: 15}
 #: Of time and memory for each node, from one size of 8 or more to the next.
@@ -65,22 +68,23 @@ def _cost(lab: Lab, *arguments: str, may_change: bool = False) -> Cost:
 
 
 def measure(lab: Lab, nodes: int) -> tuple[float, dict[str, Cost]]:
-    """The seconds of one ping task, and each run's cost. Only the example's size is cheap enough to repeat."""
+    """The seconds of one ping task, and each run's cost."""
     is_example = nodes == 2
-    pings, runs = (40, RUNS) if is_example else (20, {title: RUNS[title] for title in RUNS if title != STACK})
+    pings, runs = (40, RUNS) if is_example else (8, {title: RUNS[title] for title in RUNS if title != STACK})
     lab.up(nodes=nodes)
-    first = _cost(lab, "site.yml", may_change=True)
+    costs = {FIRST: [_cost(lab, "site.yml", may_change=True)]}
     with tempfile.TemporaryDirectory() as folder:
         play = {"hosts": "gpu_nodes", "gather_facts": False, "tasks": [{"ansible.builtin.ping": {}}] * pings}
         Path(folder, "pings.yml").write_text(json.dumps([play]))
+        turns = {PINGS: [f"{folder}/pings.yml"], **runs}
         # In turns, so that a busy spell on this machine slows all.
-        turns = [[f"{folder}/pings.yml"], *runs.values()]
-        rounds = [[_cost(lab, *arguments) for arguments in turns] for _round in range(3 if is_example else 1)]
-    ping, *others = (
-        Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_mib for cost in costs))
-        for costs in zip(*rounds, strict=True)
-    )
-    return ping.seconds / pings, {FIRST: first, **dict(zip(runs, others, strict=True))}
+        for title in [*turns, *list(turns if is_example else BRIEF) * 2]:
+            costs.setdefault(title, []).append(_cost(lab, *turns[title]))
+    typical = {
+        title: Cost(statistics.median(cost.seconds for cost in found), max(cost.peak_mib for cost in found))
+        for title, found in costs.items()
+    }
+    return typical.pop(PINGS).seconds / pings, typical
 
 
 def growth(sizes: dict[int, dict[str, Cost]]) -> list[str]:
