@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import os
 import tempfile
 from dataclasses import dataclass, field
-from typing import Any, Iterator
+from typing import Any, Iterator, TextIO
 
 from .errors import GpufleetError
 from .findings import Finding
@@ -15,13 +16,21 @@ from .findings import Finding
 HEADER = "Managed by gpufleet.cluster. Changes here are overwritten."
 #: Of any file that is read whole. A lock file or a record on a node has less than one.
 MAX_FILE_BYTES = 32 * 2**20
+#: For a file in /proc/sys, the kernel allocates all that a read asks for, and refuses 4 MiB or more.
+_PIECE = 2**16
+
+
+def _read(stream: TextIO) -> str:
+    """All of it, or a little more than the limit."""
+    pieces = iter(lambda: stream.read(_PIECE), "")
+    return "".join(itertools.islice(pieces, MAX_FILE_BYTES // _PIECE + 1))
 
 
 def read_text(path: str) -> str | None:
     """The file's text, or None where there is no such file. Bytes that are not UTF-8 survive `write_text`."""
     try:
         with open(path, encoding="utf-8", errors="surrogateescape", newline="") as stream:
-            text = stream.read(MAX_FILE_BYTES + 1)
+            text = _read(stream)
     except (FileNotFoundError, NotADirectoryError):
         return None
     if len(text) > MAX_FILE_BYTES:
@@ -33,7 +42,7 @@ def peek(path: str) -> str:
     """The stripped text of a sysfs or procfs file, or nothing where it is absent or cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as stream:
-            return stream.read(MAX_FILE_BYTES).strip()
+            return _read(stream).strip()
     except OSError:
         return ""
 

@@ -1,9 +1,11 @@
 import os
+import uuid
 
 import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils.errors import GpufleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils.files import write_text
+from ansible_collections.gpufleet.cluster.plugins.module_utils.files import MAX_FILE_BYTES, peek, read_text, write_text
+from ansible_collections.gpufleet.cluster.plugins.module_utils.probes import kernels, system
 
 
 def test_a_link_to_something_that_is_no_file_is_not_written_through(tmp_path):
@@ -12,3 +14,22 @@ def test_a_link_to_something_that_is_no_file_is_not_written_through(tmp_path):
     with pytest.raises(GpufleetError, match="is masked"):
         write_text(str(tmp_path / "masked.service"), "text")
     assert (tmp_path / "device").is_fifo()
+
+
+@pytest.mark.parametrize("read", [peek, read_text])
+def test_a_value_of_the_real_kernel_is_read(read):
+    assert read("/proc/sys/kernel/ostype").strip() == "Linux"
+
+
+def test_the_real_kernel_gives_its_release_and_its_boot_id():
+    """The lab's containers have ordinary files in these places."""
+    assert kernels.running() == os.uname().release
+    assert uuid.UUID(system.boot_id()).version == 4
+
+
+@pytest.mark.parametrize("read", [peek, read_text])
+def test_a_file_of_the_greatest_size_is_read_whole(tmp_path, read):
+    text = "a" * (MAX_FILE_BYTES - 1) + "z"
+    (tmp_path / "file").write_text(text)
+    is_whole = read(str(tmp_path / "file")) == text
+    assert is_whole
