@@ -30,6 +30,18 @@ def test_a_reboot_that_does_not_help_fails_and_is_not_repeated(lab, site):
     assert site.boot_id(NODE) == boot
 
 
+def test_the_reboot_role_on_its_own_says_what_it_puts_off_and_fails_on_what_it_refuses(lab, site):
+    alone = {"roles": ["gpufleet.cluster.reboot"]}
+    boot = site.boot_id(NODE)
+    refused = site.play(alone, status=2, **DRIVER_ONLY)
+    assert "has no nvidia module" in " ".join(refused.findings("FAIL", NODE).split())
+
+    site.play({"roles": ["gpufleet.cluster.nvidia_driver"]}, **DRIVER_ONLY)
+    waiting = site.play(alone, gpufleet_allow_reboot=False, **DRIVER_ONLY)
+    assert "gpufleet_allow_reboot is false" in " ".join(waiting.output.split())
+    assert site.boot_id(NODE) == boot
+
+
 def test_a_site_that_was_set_up_by_hand_keeps_its_files(lab, site):
     """With an interrupted dpkg, a login that is not root, and roles that each bring their own variables."""
     repository = "http://mirror.lab.test/cuda/repos/ubuntu2404/$(uname -m | sed s/aarch64/sbsa/)"
