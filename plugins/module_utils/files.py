@@ -47,6 +47,19 @@ def peek(path: str) -> str:
         return ""
 
 
+def kernel_value(path: str) -> str:
+    """What every Linux kernel gives, and what must not be taken for empty: reboots are decided by it."""
+    remedy = "Mount /proc, and let the user that Ansible runs as read it."
+    try:
+        with open(path, encoding="utf-8", errors="replace") as stream:
+            value = _read(stream).strip()
+    except OSError as error:
+        raise GpufleetError(f"{path} cannot be read: {error.strerror}.", remedy) from error
+    if not value:
+        raise GpufleetError(f"{path} is empty.", remedy)
+    return value
+
+
 def sha256(path: str) -> str | None:
     digest = hashlib.sha256()
     try:

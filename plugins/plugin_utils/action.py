@@ -12,6 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.files import peek
 from ..module_utils.probes import system
 from ..module_utils.probes.node import Node
 from . import node
@@ -94,8 +95,8 @@ class NodeAction(Action):
         return result
 
     def is_controller(self, found: Node) -> bool:
-        """A controller in a container on the node has the node's boot id too."""
-        return bool(self._connection.transport == "local" or found.boot_id == system.boot_id())
+        """A controller in a container on the node has the node's boot id too. One on macOS has none."""
+        return bool(self._connection.transport == "local" or found.boot_id == peek(system.BOOT_ID))
 
     def probe(self, task_vars: Mapping[str, Any], schedulers: bool = False) -> Node:
         return node.load(self.read("node_info", task_vars, schedulers=schedulers)["node"])

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from .. import versions
-from ..files import list_dir, peek
+from ..files import kernel_value, list_dir, peek
 from ..runner import run
 from . import grub
 
@@ -34,7 +34,7 @@ class Kernel:
 
 
 def running() -> str:
-    return peek("/proc/sys/kernel/osrelease")
+    return kernel_value("/proc/sys/kernel/osrelease")
 
 
 def boot_candidates() -> list[str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from ..files import peek
+from ..files import kernel_value, peek
 from ..runner import run
 
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 #: Where the stack's packages, their downloads and the initramfs go.
 _DISKS = ("/usr", "/usr/local", "/var/cache/apt/archives", "/boot")
 
@@ -47,7 +48,7 @@ def operating_system() -> OperatingSystem:
 
 
 def boot_id() -> str:
-    return peek("/proc/sys/kernel/random/boot_id")
+    return kernel_value(BOOT_ID)
 
 
 def disks() -> dict[str, Disk]:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils.files import peek
 from ...module_utils.findings import Finding, finding, pending
+from ...module_utils.probes import system
 from ...module_utils.upgrade import claim
 from ...module_utils.upgrade.journal import OPEN, Summary
 from ..report.store import now
@@ -20,7 +21,7 @@ from ..report.store import now
 def _machine() -> str:
     """Where a process id means something: one boot, and one container in it."""
     with contextlib.suppress(OSError):
-        return f"{peek('/proc/sys/kernel/random/boot_id')} {os.readlink('/proc/self/ns/pid')}"
+        return f"{peek(system.BOOT_ID)} {os.readlink('/proc/self/ns/pid')}"
     return socket.gethostname()
 
 
