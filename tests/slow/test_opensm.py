@@ -86,6 +86,20 @@ def test_a_second_run_changes_nothing(role, lab, site):
     assert (site.files(STANDBY), pids(lab), lab.reloads(MASTER)) == before
 
 
+def test_a_standby_that_has_sent_a_trap_still_takes_over(role, lab):
+    """A returning master sends one if the handover is slow, and cannot sweep until that has timed out."""
+    config = f"/etc/opensm/gpufleet.{guid(STANDBY)}.conf"
+    lab.sh(STANDBY, f"cp -p {config} /run/kept; echo 'sm_priority 15' >>{config}; pkill -HUP -x opensm")
+    eventually(lambda: "ChangeFlags" in lab.sh(MASTER, "cat /var/log/opensm.*.log"))
+    lab.sh(MASTER, "systemctl stop opensm")
+    eventually(lambda: master(lab) == guid(STANDBY))
+    lab.sh(STANDBY, f"systemctl stop opensm; cp -p /run/kept {config}")
+    for node in NODES:
+        lab.sh(node, f"systemctl start opensm@{guid(node)}")
+        eventually(lambda: master(lab) == guid(MASTER))
+    eventually(lambda: "Entering STANDBY" in lab.sh(STANDBY, "grep Entering /var/log/opensm.*.log | tail -1"))
+
+
 def test_the_standby_takes_over_and_the_master_returns_at_boot(role, lab):
     lab.sh(MASTER, "systemctl stop opensm")
     eventually(lambda: master(lab) == guid(STANDBY))

@@ -1,6 +1,7 @@
 """Carries management datagrams between the real tools and ibsim, and adds what the kernel would do and ibsim does not.
 
 That is: it lets go of a program that was killed, and it answers with a timeout when a manager stays silent.
+That goes for a manager's own traps too: ibsim drops each reply to a trap, and OpenSM cannot sweep while it awaits one.
 """
 
 import asyncio
@@ -21,7 +22,7 @@ _SIMULATOR = "127.0.0.1"
 _CONTROL, _CLIENT = struct.Struct("=IIII64s"), struct.Struct("=III32s")
 _ERROR, _CONNECT, _DISCONNECT = 0, 1, 2
 _STATUS, _MAD = 16, 32
-_SET, _RESPONSE, _PORT_INFO, _SM_INFO = 0x02, 0x80, b"\x00\x15", b"\x00\x20"
+_SET, _TRAP, _RESPONSE, _PORT_INFO, _SM_INFO = 0x02, 0x05, 0x80, b"\x00\x15", b"\x00\x20"
 _SUBNET_CLASSES = (0x01, 0x81)
 _TIMED_OUT, _TIMEOUT_S = struct.pack("!I", 110), 2
 
@@ -106,7 +107,7 @@ class Relay:
             self._data[slot].sendto(packet, simulator)
             if mad[1] in _SUBNET_CLASSES and (mad[3], mad[16:18]) == (_SET, _PORT_INFO):
                 self._on_port_change()
-            elif mad[1] in _SUBNET_CLASSES and mad[16:18] == _SM_INFO and not mad[3] & _RESPONSE:
+            elif mad[1] in _SUBNET_CLASSES and (mad[3] == _TRAP or (mad[16:18] == _SM_INFO and not mad[3] & _RESPONSE)):
                 self._unanswered[transaction] = self._loop.call_later(
                     _TIMEOUT_S, self._time_out, transaction, packet, sender
                 )
