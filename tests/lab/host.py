@@ -56,9 +56,14 @@ def find(program: str) -> str | None:
 
 def require(needs: dict[str, str]) -> None:
     """Make sure of programs or absolute paths, each given with the Debian package that has it."""
-    missing = sorted({package for need, package in needs.items() if not (Path("/", need).is_file() or find(need))})
-    if not missing:
-        return
+    # Even the look waits its turn: a program is on disk before apt has configured its package.
+    with _one_clone_at_a_time("apt"):
+        missing = {package for need, package in needs.items() if not (Path("/", need).is_file() or find(need))}
+        if missing:
+            _install(sorted(missing))
+
+
+def _install(missing: list[str]) -> None:
     if os.geteuid() or not find("apt-get"):
         raise LabError(f"the lab needs more tools. On Debian or Ubuntu: sudo apt-get install {' '.join(missing)}")
     say(f"installing {', '.join(missing)}")
@@ -66,7 +71,8 @@ def require(needs: dict[str, str]) -> None:
         run("apt-get", "update")
         run(
             *("env", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1"),
-            *("apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", *missing),
+            *("apt-get", "install", "--yes", "--option", "DPkg::Lock::Timeout=600"),
+            *("--no-install-recommends", "--no-remove", *missing),
         )
     if "docker.io" in missing and Path("/run/systemd/system").is_dir():
         run("systemctl", "disable", "docker.service", "docker.socket")
@@ -104,14 +110,20 @@ def cache_root() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpufleet-lab"
 
 
+@contextmanager
+def _one_clone_at_a_time(name: str) -> Iterator[None]:
+    cache_root().mkdir(parents=True, exist_ok=True)
+    with open(cache_root() / f".{name}.lock", "w", encoding="utf-8") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def cached(name: str, build: Callable[[Path], None]) -> Path:
     """The folder `name`, built once. It appears whole or not at all, also when two clones ask at once."""
     target = cache_root() / name
     if target.is_dir():
         return target
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with open(target.parent / f".{name}.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _one_clone_at_a_time(name):
         if not target.is_dir():
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".building-") as scratch:
                 folder = Path(scratch, name)

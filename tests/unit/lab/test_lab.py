@@ -1,6 +1,9 @@
 import os
 import shutil
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -60,6 +63,24 @@ def test_a_failed_build_leaves_nothing_in_the_cache():
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="needs dpkg-deb")
+def test_clones_that_miss_the_same_tool_at_once_install_it_once(tmp_path, monkeypatch):
+    tool, installs = tmp_path / "tool", []
+
+    def apt(*command):
+        if "install" in command:
+            installs.append(command[-1])
+            time.sleep(0.2)
+            tool.touch()
+
+    monkeypatch.setattr(host, "run", apt)
+    monkeypatch.setattr(host, "find", {"apt-get": "apt-get"}.get)
+    monkeypatch.setattr(host, "_services_stay_down", nullcontext)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with ThreadPoolExecutor(3) as clones:
+        list(clones.map(host.require, [{str(tool): "its-package"}] * 3))
+    assert installs == ["its-package"]
+
+
 def test_dpkg_reads_a_stand_in_package(tmp_path):
     built = deb.build(deb.Package("tool", "1:2-3", files={"/usr/bin/tool": "#!/bin/sh\necho works\n"}), tmp_path)
     host.run("dpkg-deb", "--extract", built.path, tmp_path / "root")
