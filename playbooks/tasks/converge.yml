@@ -4,6 +4,7 @@
 # The NVIDIA stack is imported. The other roles are included in loops, so that one that is off costs no task. All hosts
 # loop over the same roles, since Ansible would otherwise run the roles in the order in which the hosts asked for them.
 # Each loop has the tags of its roles, less those that are skipped: skipping one role must not skip the others.
+# Tags are evaluated before any task has run, when no role counts as off.
 #
 # No role has its arguments validated here, since the plan has checked every setting. None is public, since Ansible
 # would gather the variables of each public role for every task of the play.
@@ -92,11 +93,12 @@
     rolespec_validate: false
     apply:
       tags: ["{{ _gpufleet_role }}"]
-  loop: "{{ ['opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings'] | reject('in', _gpufleet_roles_left_out) | list }}"
+  loop: &installed_roles >-
+    {{ ['opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings']
+    | reject('in', ansible_skip_tags) | reject('in', _gpufleet_fleet.roles_off | default([])) | list }}
   loop_control:
     loop_var: _gpufleet_role
-  tags:
-    - "{{ ['opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings'] | difference(ansible_skip_tags) }}"
+  tags: [*installed_roles]
 
 - name: Reboot
   ansible.builtin.import_role:
@@ -121,11 +123,12 @@
     rolespec_validate: false
     apply:
       tags: ["{{ _gpufleet_role }}"]
-  loop: "{{ ['rdma', 'opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings', 'gpu_udev'] | reject('in', _gpufleet_roles_left_out) | list }}"
+  loop: &activated_roles >-
+    {{ ['rdma', 'opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings', 'gpu_udev']
+    | reject('in', ansible_skip_tags) | reject('in', _gpufleet_fleet.roles_off | default([])) | list }}
   loop_control:
     loop_var: _gpufleet_role
-  tags:
-    - "{{ ['rdma', 'opensm', 'tuning', 'nfs_server', 'nfs_client', 'gpu_settings', 'gpu_udev'] | difference(ansible_skip_tags) }}"
+  tags: [*activated_roles]
 
 # After the RDMA stack, whose adapters its settings name.
 - name: Configure NCCL
@@ -153,8 +156,9 @@
     rolespec_validate: false
     apply:
       tags: ["{{ _gpufleet_role }}"]
-  loop: "{{ ['dcgm', 'frameworks', 'user_containers', 'spark_gpu', 'k8s_device_plugin'] | reject('in', _gpufleet_roles_left_out) | list }}"
+  loop: &last_roles >-
+    {{ ['dcgm', 'frameworks', 'user_containers', 'spark_gpu', 'k8s_device_plugin']
+    | reject('in', ansible_skip_tags) | reject('in', _gpufleet_fleet.roles_off | default([])) | list }}
   loop_control:
     loop_var: _gpufleet_role
-  tags:
-    - "{{ ['dcgm', 'frameworks', 'user_containers', 'spark_gpu', 'k8s_device_plugin'] | difference(ansible_skip_tags) }}"
+  tags: [*last_roles]

@@ -21,7 +21,7 @@ from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._guard import claims
 from ..plugin_utils._lock import binding
 from ..plugin_utils._report.display import show
-from ..plugin_utils._run import callers, optional_roles
+from ..plugin_utils._run import callers
 from ..plugin_utils._run.run_state import RunState
 from ..plugin_utils._settings import deepops
 from ..plugin_utils._steps import plan
@@ -94,7 +94,6 @@ class ActionModule(NodeAction):
         lock, problems = binding.open_lock(path, bool(typed.get("gpufleet_lock_file")), is_written)
         result = plan.make(typed, node.load(probed["node"]), date.today(), _place(task_vars), lock, purpose)
         result["findings"] += [*problems, *([claims.refusal(probed["rival"])] if probed.get("rival") else ())]
-        result["roles_off"] = optional_roles.turned_off(result)
         list_setting = component.lists.get(purpose.role or "") if component else None
         result["caller"] = callers.name(self._task, task_vars, list_setting) if list_setting else INVENTORY
         # A playbook collects the blockers of all its nodes, and shows them together.

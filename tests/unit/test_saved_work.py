@@ -15,8 +15,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors impo
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import pending
 from ansible_collections.gpufleet.cluster.plugins.modules import converged_steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._components import registry
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import verdict
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import optional_roles
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import CONVERGED, PLAN, RunState
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._steps import converged
 from tests.unit import nodes
@@ -74,7 +74,7 @@ def with_roles(**changes):
 )
 def test_a_role_is_off_only_if_all_its_tasks_would_be_skipped_and_not_while_it_may_clean_up(role, node, groups, typed):
     plan = nodes.planned(node, groups, **typed)
-    off = optional_roles.turned_off(plan)
+    off = plan["roles_off"]
     assert role not in off and would_run(role, plan)
     assert off and [name for name in off if would_run(name, plan)] == []
 
@@ -83,15 +83,15 @@ def test_every_role_that_can_be_off_is_in_a_loop_that_has_its_tag():
     loops = [task for task in yaml.safe_load((ROOT / "playbooks/tasks/converge.yml").read_text()) if "loop" in task]
     looped = set()
     for task in loops:
-        roles = JINJA.from_string(task["loop"]).render(_gpufleet_roles_left_out=[])
-        assert task["tags"] == [f"{{{{ {roles} | difference(ansible_skip_tags) }}}}"]
+        roles = JINJA.from_string(task["loop"]).render(ansible_skip_tags=[])
+        assert task["tags"] == [task["loop"]]
         looped.update(roles)
-    assert looped == set(optional_roles._IS_NEEDED)
+    assert looped == set(registry.OPTIONAL_ROLES)
 
 
 def test_the_steps_of_a_role_that_is_off_are_not_owed_and_those_of_any_other_are():
     plan = nodes.planned(NODE, gpu_udev_links=True)
-    run = RunState({PLAN: {**plan, "roles_off": optional_roles.turned_off(plan)}, "_gpufleet_run": "audit"})
+    run = RunState({PLAN: plan, "_gpufleet_run": "audit"})
     owed = verdict.unanswered(run)
     assert "gpu_udev_links" in owed and "gpu_settings_values" not in owed
 

@@ -9,7 +9,7 @@ from .._core import values
 from .._core.refusal import refusal
 from .._stack import extra_packages, package_sets
 from .._stack.choice import preset_of
-from .model import STACK, Component, Context, Gate, Part, Stage, Step, has_tests, has_workloads
+from .model import STACK, Component, Context, Gate, Part, Stage, Step, has_tests
 
 
 def plan(context: Context) -> Part:
@@ -44,10 +44,11 @@ COMPONENT = Component(
     },
     plan=plan,
     steps=(
-        Step("dcgm_packages", is_due=has_workloads, cures=("host.holds",), gates=Gate.FORWARD),
-        Step("dcgm_services", is_due=has_workloads),
+        Step("dcgm_packages", cures=("host.holds",), gates=Gate.FORWARD),
+        Step("dcgm_services"),
         Step("dcgm_diag", Stage.VERIFY, has_tests),
     ),
     needs=STACK,
     is_for_gpu_nodes=True,
+    optional_roles={"dcgm": lambda plan: plan["dcgm"]},
 )

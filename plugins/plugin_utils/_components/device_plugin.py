@@ -96,4 +96,5 @@ COMPONENT = Component(
     needs=(*STACK, "gpu", "drain"),
     is_for_gpu_nodes=True,
     is_workload=True,
+    optional_roles={"k8s_device_plugin": lambda plan: plan["k8s_device_plugin"]},
 )

@@ -17,7 +17,7 @@ from .._catalog import frameworks, gpus, releases
 from .._core import values
 from .._core.refusal import refusal
 from .._stack.rules import bundled_driver, older
-from .model import STACK, Component, Context, Part, Stage, Step, has_tests, has_workloads
+from .model import STACK, Component, Context, Part, Stage, Step, has_tests
 
 FRAMEWORKS = ("pytorch", "tensorflow")
 
@@ -253,8 +253,8 @@ COMPONENT = Component(
     converters=_CONVERTERS,
     plan=plan,
     steps=(
-        Step("frameworks_packages", is_due=has_workloads),
-        Step("frameworks_environments", is_due=has_workloads),
+        Step("frameworks_packages"),
+        Step("frameworks_environments"),
         Step("frameworks_lock", Stage.OTHER),
         Step("frameworks_check", Stage.VERIFY, has_tests),
         *(
@@ -265,4 +265,5 @@ COMPONENT = Component(
     needs=(*STACK, "fabric"),
     is_for_gpu_nodes=True,
     is_workload=True,
+    optional_roles={"frameworks": lambda plan: plan["frameworks"]},
 )

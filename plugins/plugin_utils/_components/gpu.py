@@ -134,4 +134,8 @@ COMPONENT = Component(
         Step("gpu_udev_links"),
     ),
     is_for_gpu_nodes=True,
+    optional_roles={
+        "gpu_settings": lambda plan: plan["gpu"]["settings"] is not None or plan["gpu"]["mig"] is not None,
+        "gpu_udev": lambda plan: plan["gpu"]["links"],
+    },
 )

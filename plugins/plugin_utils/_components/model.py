@@ -142,10 +142,9 @@ class Component:
     own_mode: Mode | None = None
     #: For each role that removes the items that have left a list, the setting that holds the list.
     lists: Mapping[str, str] = field(default_factory=dict)
-
-
-def has_workloads(run: Run) -> bool:
-    return bool(run.plan["has_workloads"])
+    #: The roles that a playbook loads only if a node needs them. For each, whether a node with this plan may run one
+    #: of its tasks, be it only to clean up after a setting that has been removed.
+    optional_roles: Mapping[str, Callable[[Mapping[str, Any]], Any]] = field(default_factory=dict)
 
 
 def has_tests(run: Run) -> bool:

@@ -174,4 +174,8 @@ COMPONENT = Component(
         Step("nfs_client_fleet"),
         Step("nfs_client_mounts"),
     ),
+    optional_roles={
+        "nfs_server": lambda plan: plan["nfs"]["is_server"] and plan["nfs"]["has_exports"],
+        "nfs_client": lambda plan: plan["nfs"]["has_mounts"],
+    },
 )

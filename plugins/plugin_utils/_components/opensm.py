@@ -113,4 +113,5 @@ COMPONENT = Component(
         ),
         Step("opensm_retirement", is_due=lambda run: run.plan["opensm"]["state"] == "absent"),
     ),
+    optional_roles={"opensm": lambda plan: plan["opensm"]["state"]},
 )

@@ -240,4 +240,5 @@ COMPONENT = Component(
         Step("rdma_activation", cures=("host.memlock",), cures_if={"reboot_reasons": _DEVICES}),
     ),
     needs=STACK,
+    optional_roles={"rdma": lambda plan: plan["rdma"]["has_work"]},
 )

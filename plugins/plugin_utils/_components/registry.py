@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from . import (
     container_toolkit,
     cuda,
@@ -61,6 +64,7 @@ GENERAL = general.COMPONENT.name
 CONVERTERS = {name: convert for component in ALL for name, convert in component.converters.items()}
 STEPS = {step.name: step for component in ALL for step in component.steps}
 BY_ROLE = {role: component for component in ALL for role in component.roles}
+OPTIONAL_ROLES = {role: is_needed for component in ALL for role, is_needed in component.optional_roles.items()}
 ROLE_OF_MODE = {component.own_mode: component.roles[0] for component in ALL if component.own_mode}
 
 
@@ -75,3 +79,8 @@ def needed_by(role: str | None) -> set[str]:
     if component is None or component.name == GENERAL:
         return {item.name for item in ALL}
     return {GENERAL, component.name, *component.needs}
+
+
+def roles_off(plan: Mapping[str, Any]) -> list[str]:
+    """The roles of which every task would be skipped on a node with this plan."""
+    return [role for role, is_needed in OPTIONAL_ROLES.items() if plan["stack"] and not is_needed(plan)]

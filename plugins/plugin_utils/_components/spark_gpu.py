@@ -9,7 +9,7 @@ from ...module_utils._spark import spark
 from .._core import values
 from .._core.refusal import refusal
 from . import gpu
-from .model import Component, Context, Part, Step, has_workloads
+from .model import Component, Context, Part, Step
 
 
 def _spark_settings(value: Any) -> dict[str, str | None]:
@@ -42,8 +42,9 @@ COMPONENT = Component(
         "spark_gpu_settings": _spark_settings,
     },
     plan=plan,
-    steps=(Step("spark_gpu", is_due=has_workloads),),
+    steps=(Step("spark_gpu"),),
     needs=("gpu",),
     is_for_gpu_nodes=True,
     is_workload=True,
+    optional_roles={"spark_gpu": lambda plan: plan["spark_gpu"]},
 )

@@ -101,4 +101,5 @@ COMPONENT = Component(
         Step("tuning_packages"),
         Step("tuning_host", cures=("pcie.acs",)),
     ),
+    optional_roles={"tuning": lambda plan: plan["tuning"]["prepares"] or plan["tuning"]["activates"]},
 )

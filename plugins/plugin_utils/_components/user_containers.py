@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._containers import reference
 from .._core import values
-from .model import Component, Context, Part, Step, has_workloads
+from .model import Component, Context, Part, Step
 
 
 def plan(context: Context) -> Part:
@@ -21,10 +21,11 @@ COMPONENT = Component(
     converters={"user_containers_images": lambda value: [str(reference.parse(name)) for name in values.words(value)]},
     plan=plan,
     steps=(
-        Step("user_containers_images", is_due=has_workloads),
-        Step("user_containers_launcher", is_due=has_workloads),
+        Step("user_containers_images"),
+        Step("user_containers_launcher"),
     ),
     needs=("container_toolkit",),
     is_for_gpu_nodes=True,
     is_workload=True,
+    optional_roles={"user_containers": lambda plan: plan["user_containers"]},
 )

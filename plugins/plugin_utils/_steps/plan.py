@@ -25,8 +25,6 @@ from .._lock.document import Lock
 from .._settings import deepops, loader
 from .._stack import choice, extra_packages, first_contact, package_sets, rules, sources, unmanaged
 
-_WORKLOADS = [item.name for item in registry.ALL if item.is_workload]
-
 
 @dataclass(frozen=True)
 class Place:
@@ -95,7 +93,8 @@ def make(
             resolved["findings"] += disagreements
     if resolved["stack"] and not purpose.locks:
         artifacts.relocate(resolved, settings)
-    return {**resolved, "node": asdict(node), "is_gpu_node": purpose.treats_as_gpu_node(place)}
+    resolved |= {"node": asdict(node), "is_gpu_node": purpose.treats_as_gpu_node(place)}
+    return {**resolved, "roles_off": registry.roles_off(resolved)}
 
 
 def _as_planned_for(node: Node, purpose: Purpose, settings: Settings) -> Node:
@@ -156,8 +155,7 @@ def _resolve(
         **{name: part.arguments for name, part in parts.items()},
         "downloads": [item for part in parts.values() for item in part.downloads],
         "images": [item for part in parts.values() for item in part.images],
-        # These two let the roles skip all such tasks at once.
-        "has_workloads": any(parts[name].arguments for name in ("dcgm", *_WORKLOADS)),
+        # This lets verification skip all such tasks at once.
         "has_tests": bool(settings["dcgm_diag_level"] or parts["nccl_test"].arguments or parts["frameworks"].arguments),
         "findings": findings,
     }

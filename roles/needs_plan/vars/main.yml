@@ -35,6 +35,3 @@ _gpufleet_is:
 
 # In check mode this means that a real run would have a working driver by now.
 _gpufleet_no_reboot_pending: "{{ _reboot_outcome.findings | default(none) == [] }}"
-
-# For converge.yml. If its first task was skipped, no role counts as off.
-_gpufleet_roles_left_out: "{{ _gpufleet_fleet.roles_off | default([]) + ansible_skip_tags | list }}"

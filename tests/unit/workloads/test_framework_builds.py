@@ -93,4 +93,9 @@ def test_a_login_in_a_url_is_refused_and_not_repeated():
 
 def test_unasked_nothing_is_planned():
     made = planned(bare())
-    assert (made["has_workloads"], made["has_tests"], made["images"], made["downloads"]) == (False, False, [], [])
+    assert ("frameworks" not in made["roles_off"], made["has_tests"], made["images"], made["downloads"]) == (
+        False,
+        False,
+        [],
+        [],
+    )
