@@ -41,7 +41,7 @@ The roles and the playbooks call these, and they are of no use alone. Use the ro
 INTERNAL = {
     *("adopted_inventory", "lock_content", "lock_file", "lock_info", "package_mirror"),
     *("stack_plan", "node_claim", "preflight_findings", "health_findings", "role_verdict", "fleet_summary"),
-    *("guarded_reboot", "dependents_check", "converged_steps", "fleet_info", "node_drain"),
+    *("guarded_reboot", "dependents_check", "converged_steps", "converged_step", "fleet_info", "node_drain"),
     *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
     # These were released with their options documented, so they keep their names and options.

@@ -165,3 +165,24 @@ def test_the_plans_action_and_the_claim_name_no_role_and_a_declared_list_is_its_
     ) == set()
     lists = {(role, loader.component_of(name)) for item in registry.ALL for role, name in item.lists.items()}
     assert lists and lists == {(role, registry.BY_ROLE[role].name) for role, _name in lists}
+
+
+def test_each_task_of_a_module_that_gets_settings_by_name_takes_them():
+    declared = {(role, module) for component in registry.ALL for module, role in component.modules.items()}
+    taken = set()
+    for path, task in TASKS:
+        action = next((key for key in task if key.startswith("gpufleet.cluster.")), "")
+        role, module = path.parts[-3], action.rpartition(".")[2]
+        # A manager that is to be removed has no settings.
+        if ((role, module) in declared or "module_defaults" in task) and path.name != "retire.yml":
+            assert task.get("module_defaults") == {action: f"{{{{ _gpufleet_plan.options.{module} }}}}"}, path
+            taken.add((role, module))
+    assert taken == declared
+
+
+def test_a_setting_reaches_the_option_of_its_name_unless_the_component_has_another_value():
+    typed = {"nfs_server_threads": "64", "nfs_client_timeout": 7, "nfs_server_rdma_port": 20050}
+    options = nodes.planned(nodes.converged(), **typed)["options"]
+    assert (options["nfs_exports"], options["nfs_mounts"]) == ({"threads": 64}, {"timeout": 7})
+    options = nodes.planned(nodes.converged(), **typed, nfs_server_rdma=True)["options"]
+    assert options["nfs_exports"] == {"threads": 64, "rdma_port": 20050}

@@ -108,7 +108,11 @@ def test_the_shared_round_trip_makes_the_same_call_as_the_module(monkeypatch, mo
     assert is_subset(arguments, validated)
     # No defaults are filled in there, so the task must pass every option that has one. `Sources` does without two.
     assert {name for name in validated if name not in arguments and validated[name] is not None} <= {"locked", "staged"}
-    assert "StepAction" in (ROOT / f"plugins/action/{module}.py").read_text()
+
+
+def test_the_modules_of_the_shared_round_trip_have_the_action_that_takes_its_results():
+    routed = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
+    assert routed == {name: {"action_plugin": "gpufleet.cluster.converged_step"} for name in converged_steps.STEPS}
 
 
 def is_subset(given, validated):

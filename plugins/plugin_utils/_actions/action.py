@@ -26,7 +26,7 @@ from .._report import invocation, publishing
 from .._report.display import show
 from .._report.model import Invocation
 from .._run.run_state import RunState
-from .._settings import deepops, loader, spelling
+from .._settings import by_name, deepops, loader, spelling
 
 
 def _limit_garbage_collection() -> None:
@@ -42,6 +42,7 @@ def _limit_garbage_collection() -> None:
 os.register_at_fork(after_in_child=_limit_garbage_collection)
 # Read in Ansible's main process, so that the workers inherit the settings' definitions and do not each parse them.
 loader.options()
+by_name.pairs()
 
 #: The most findings to print, if there is a report that has them all.
 _MOST_SHOWN = 40

@@ -30,6 +30,7 @@ COMPONENT = Component(
         "container_toolkit_version": values.version_or_none,
         "container_toolkit_extra_packages": extra_packages.read,
     },
+    modules={"container_runtime": "container_toolkit", "cdi_spec": "container_toolkit"},
     plan=plan,
     steps=(
         Step("container_toolkit_packages", cures=(*_CHECKS, "host.holds"), gates=Gate.FORWARD),

@@ -39,6 +39,7 @@ COMPONENT = Component(
         "cudnn_extra_packages": extra_packages.read,
         "nccl_extra_packages": extra_packages.read,
     },
+    modules={"cuda_environment": "cuda", "nccl_conf": "nccl"},
     plan=plan,
     steps=(
         Step("cuda_packages", cures=("cuda.version", "host.holds"), gates=Gate.FORWARD),

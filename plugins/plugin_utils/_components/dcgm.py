@@ -30,7 +30,7 @@ def plan(context: Context) -> Part:
     sets = package_sets.dcgm(
         version, exporter if settings["dcgm_exporter"] else None, context.stack, settings, context.node
     )
-    return Part({"listen": settings["dcgm_exporter_listen"] if settings["dcgm_exporter"] else None}, sets)
+    return Part({"exporter_listen": settings["dcgm_exporter_listen"] if settings["dcgm_exporter"] else None}, sets)
 
 
 COMPONENT = Component(
@@ -42,6 +42,7 @@ COMPONENT = Component(
         "dcgm_exporter_version": values.version,
         "dcgm_exporter_listen": values.matching(LISTEN, 'ADDRESS:PORT, or ":PORT"'),
     },
+    modules={"dcgm_services": "dcgm", "dcgm_diag": "dcgm"},
     plan=plan,
     steps=(
         Step("dcgm_packages", cures=("host.holds",), gates=Gate.FORWARD),

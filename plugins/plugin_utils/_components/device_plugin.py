@@ -91,6 +91,7 @@ COMPONENT = Component(
         "k8s_device_plugin_labels": _labels,
         "k8s_device_plugin_taints": _taints,
     },
+    modules={"device_plugin": "k8s_device_plugin"},
     plan=plan,
     steps=tuple(Step(f"k8s_device_plugin_{name}", is_due=_is_member) for name in ("node", "offer")),
     needs=(*STACK, "gpu", "drain"),

@@ -40,6 +40,12 @@ COMPONENT = Component(
         "nvidia_driver_nvlsm_version": values.version,
         "nvidia_driver_extra_packages": extra_packages.read,
     },
+    modules={
+        "nouveau_block": "nouveau",
+        "driver_options": "nvidia_driver",
+        "driver_build": "nvidia_driver",
+        "driver_activation": "nvidia_driver",
+    },
     plan=plan,
     steps=(
         Step("nouveau"),

@@ -251,6 +251,11 @@ COMPONENT = Component(
     "frameworks",
     roles=("frameworks",),
     converters=_CONVERTERS,
+    modules={
+        "python_environments": "frameworks",
+        "python_environments_info": "frameworks",
+        "framework_check": "frameworks",
+    },
     plan=plan,
     steps=(
         Step("frameworks_packages"),

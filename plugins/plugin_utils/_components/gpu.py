@@ -52,7 +52,7 @@ Entries = list[dict[str, Any]]
 def plan(context: Context) -> Part:
     settings, on_node = context.settings, context.node.gpu_roles
     if not context.is_gpu_node or not context.node.gpus:
-        return Part({"links": False, "settings": None, "mig": None, "mig_before_reboot": False})
+        return Part({"has_links": False, "settings": None, "mig": None, "mig_before_reboot": False})
     ignored = settings["gpufleet_ignored_gpus"] or []
     detected = numbering.detect(on_node.numbers, [gpu.address for gpu in context.node.gpus], ignored)
     numbers = numbering.with_map(detected, settings["gpu_udev_map"])
@@ -67,7 +67,7 @@ def plan(context: Context) -> Part:
     wants_links = settings["gpu_udev_links"] or settings["gpu_udev_cuda_device_order"] != NONE
     arguments = {
         "ignored": ignored,
-        "links": bool(wants_links or on_node.numbers or on_node.has_device_order),
+        "has_links": bool(wants_links or on_node.numbers or on_node.has_device_order),
         # An empty list reverts what the node has stored. None skips the task.
         "settings": wanted if wanted or on_node.has_settings else None,
         "mig": layouts if layouts or on_node.has_mig_layout else None,
@@ -126,6 +126,7 @@ COMPONENT = Component(
     "gpu",
     roles=("gpu_settings", "gpu_udev"),
     converters=_CONVERTERS,
+    modules={"gpu_links": "gpu_udev"},
     plan=plan,
     steps=(
         Step("gpu_settings_mig_stored"),
@@ -136,6 +137,6 @@ COMPONENT = Component(
     is_for_gpu_nodes=True,
     optional_roles={
         "gpu_settings": lambda plan: plan["gpu"]["settings"] is not None or plan["gpu"]["mig"] is not None,
-        "gpu_udev": lambda plan: plan["gpu"]["links"],
+        "gpu_udev": lambda plan: plan["gpu"]["has_links"],
     },
 )

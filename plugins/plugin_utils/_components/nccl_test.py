@@ -34,6 +34,7 @@ COMPONENT = Component(
         "nccl_test_max_mib": values.positive,
         "nccl_test_timeout": values.positive,
     },
+    modules={"nccl_test": "nccl_test"},
     plan=plan,
     steps=(
         Step("nccl_test_node", Stage.VERIFY, has_tests),

@@ -165,6 +165,7 @@ COMPONENT = Component(
     roles=("nfs_server", "nfs_client"),
     lists={"nfs_client": "nfs_client_mounts", "nfs_server": "nfs_server_exports"},
     converters=_CONVERTERS,
+    modules={"nfs_exports": "nfs_server", "nfs_mounts": "nfs_client"},
     plan=plan,
     steps=(
         Step("nfs_server_packages"),

@@ -104,6 +104,7 @@ COMPONENT = Component(
     "opensm",
     roles=("opensm",),
     converters=_CONVERTERS,
+    modules={"opensm_manager": "opensm"},
     plan=plan,
     steps=(
         Step("opensm_guard"),

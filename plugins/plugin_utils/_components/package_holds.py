@@ -36,6 +36,7 @@ COMPONENT = Component(
         "package_holds_packages": values.accepted_by(package_names, values.words),
         "package_holds_services": values.accepted_by(render_needrestart, values.words),
     },
+    modules={"update_guard": "package_holds"},
     plan=plan,
     steps=(Step("package_holds", cures=("host.holds",)),),
     needs=(*STACK, "tuning"),

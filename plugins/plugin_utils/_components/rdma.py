@@ -116,9 +116,8 @@ def plan(context: Context) -> Part:
         "gpudirect": mode,
         "loads_peermem": has_ofed and (mode == "peermem" or (mode == "auto" and builds_driver)),
         "ipoib": [{**item, "mtu": item["mtu"] or settings["rdma_ipoib_mtu"]} for item in settings["rdma_ipoib"]],
+        "memlock_services": settings["rdma_memlock_services"] if settings["rdma_memlock"] and kind != "none" else None,
     }
-    if settings["rdma_memlock"] and kind != "none":
-        arguments["memlock_services"] = settings["rdma_memlock_services"]
     findings += _gpudirect_blockers(context, mode, has_ofed)
     return replace(part, arguments=arguments, findings=[*findings, *part.findings])
 
@@ -232,6 +231,7 @@ COMPONENT = Component(
     "rdma",
     roles=("rdma",),
     converters=_CONVERTERS,
+    modules={"rdma_stack": "rdma", "rdma_activation": "rdma"},
     plan=plan,
     steps=(
         Step(

@@ -41,6 +41,7 @@ COMPONENT = Component(
         "spark_gpu_executor_cores": values.positive,
         "spark_gpu_settings": _spark_settings,
     },
+    modules={"spark_gpu": "spark_gpu"},
     plan=plan,
     steps=(Step("spark_gpu"),),
     needs=("gpu",),

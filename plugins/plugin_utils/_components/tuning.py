@@ -95,6 +95,7 @@ COMPONENT = Component(
     "tuning",
     roles=("tuning",),
     converters=_CONVERTERS,
+    modules={"tuning_preparation": "tuning", "host_tuning": "tuning"},
     plan=plan,
     steps=(
         Step("tuning_preparation", cures=("pcie.acs",)),

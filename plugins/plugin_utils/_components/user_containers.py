@@ -19,6 +19,7 @@ COMPONENT = Component(
     "user_containers",
     roles=("user_containers",),
     converters={"user_containers_images": lambda value: [str(reference.parse(name)) for name in values.words(value)]},
+    modules={"container_images": "user_containers"},
     plan=plan,
     steps=(
         Step("user_containers_images"),

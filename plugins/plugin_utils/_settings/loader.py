@@ -33,8 +33,12 @@ _BY_TYPE: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
 def read_yaml(path: Path) -> Any:
-    return yaml.load(path.read_text("utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return parse_yaml(path.read_text("utf-8"))
 
 
 @functools.cache

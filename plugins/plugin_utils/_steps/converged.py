@@ -64,7 +64,7 @@ def _arguments(task_file: str, module: str, plan: Mapping[str, Any]) -> dict[str
     """Those of the role's own task, so that they are written only once."""
     tasks = loader.read_yaml(loader.ROLES / task_file)
     (written,) = (task[name] or {} for task in tasks for name in task if name == f"gpufleet.cluster.{module}")
-    return {name: _value(name, value, plan) for name, value in written.items()}
+    return {**plan["options"].get(module, {}), **{name: _value(name, value, plan) for name, value in written.items()}}
 
 
 def _value(name: str, written: Any, plan: Mapping[str, Any]) -> Any:
@@ -93,7 +93,7 @@ def _steps(plan: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("container_toolkit/tasks/install.yml", "container_runtime", has_toolkit),
         ("opensm/tasks/guard.yml", "opensm_guard", plan["opensm"]["state"] == "present"),
         ("nvidia_driver/tasks/activate.yml", "driver_activation", manages_driver and has_gpus),
-        ("gpu_udev/tasks/activate.yml", "gpu_links", plan["gpu"]["links"]),
+        ("gpu_udev/tasks/activate.yml", "gpu_links", plan["gpu"]["has_links"]),
         ("nccl/tasks/activate.yml", "nccl_conf", plan["is_gpu_node"] and stack["nccl"] is not None),
         ("container_toolkit/tasks/activate.yml", "cdi_spec", has_toolkit and has_gpus),
     )

@@ -22,7 +22,7 @@ from .._core.refusal import refusal
 from .._core.values import Settings
 from .._lock import artifacts, binding
 from .._lock.document import Lock
-from .._settings import deepops, loader
+from .._settings import by_name, deepops, loader
 from .._stack import choice, extra_packages, first_contact, package_sets, rules, sources, unmanaged
 
 
@@ -153,6 +153,7 @@ def _resolve(
         "sources": repositories,
         "sets": sets,
         **{name: part.arguments for name, part in parts.items()},
+        "options": by_name.options(settings, parts),
         "downloads": [item for part in parts.values() for item in part.downloads],
         "images": [item for part in parts.values() for item in part.images],
         # This lets verification skip all such tasks at once.

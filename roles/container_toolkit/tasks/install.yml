@@ -11,9 +11,8 @@
 
 - name: Add the NVIDIA runtime to the container runtimes
   gpufleet.cluster.container_runtime:
-    runtimes: "{{ _gpufleet_plan.container_toolkit.runtimes }}"
-    set_as_default: "{{ _gpufleet_plan.settings.container_toolkit_set_as_default }}"
-    cdi: "{{ _gpufleet_plan.settings.container_toolkit_cdi }}"
     docker_settings: "{{ container_toolkit_docker_settings | default({}, true) }}"
+  module_defaults:
+    gpufleet.cluster.container_runtime: "{{ _gpufleet_plan.options.container_runtime }}"
   when: _gpufleet_plan.sets.container_toolkit is defined
   register: _container_toolkit_runtime_outcome

@@ -21,7 +21,8 @@
 - name: Make one toolkit the default
   gpufleet.cluster.cuda_environment:
     toolkits: "{{ _gpufleet_plan.cuda.toolkits }}"
-    module_dir: "{{ _gpufleet_plan.cuda.module_dir | default(omit, true) }}"
+  module_defaults:
+    gpufleet.cluster.cuda_environment: "{{ _gpufleet_plan.options.cuda_environment }}"
   when:
     - _gpufleet_plan.cuda.is_ours
     - not _cuda_packages_outcome.pending | default(false)

@@ -11,8 +11,9 @@
 
 - name: Run the host engine and the exporter
   gpufleet.cluster.dcgm_services:
-    exporter_listen: "{{ _gpufleet_plan.dcgm.listen | default(omit, true) }}"
     foreseen: "{{ _gpufleet_no_reboot_pending }}"
+  module_defaults:
+    gpufleet.cluster.dcgm_services: "{{ _gpufleet_plan.options.dcgm_services }}"
   when:
     - _gpufleet_plan.sets.dcgm is defined
     - not _dcgm_packages_outcome.pending

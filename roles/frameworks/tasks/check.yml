@@ -2,9 +2,10 @@
 - name: Verify a matrix product in each environment, if the node is idle
   gpufleet.cluster.framework_check:
     environments: "{{ _gpufleet_plan.frameworks.checks | selectattr('name', 'in', _frameworks_built) | list }}"
-    timeout: "{{ _gpufleet_plan.settings.frameworks_timeout }}"
     ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
     summarised: true
+  module_defaults:
+    gpufleet.cluster.framework_check: "{{ _gpufleet_plan.options.framework_check }}"
   vars:
     _frameworks_built: "{{ _frameworks_environments_outcome.interpreters | default(_gpufleet_plan.settings.frameworks_environments) }}"
   timeout: 0

@@ -11,12 +11,10 @@
 
 - name: Build the environments
   gpufleet.cluster.python_environments:
-    prefix: "{{ _gpufleet_plan.settings.frameworks_prefix }}"
     environments: "{{ _gpufleet_plan.frameworks.environments | gpufleet.cluster.with_build_variables(frameworks_environments) }}"
-    index_url: "{{ _gpufleet_plan.settings.frameworks_index_url | default(omit, true) }}"
-    conda: "{{ _gpufleet_plan.settings.frameworks_conda | default(omit, true) }}"
-    conda_channel: "{{ _gpufleet_plan.settings.frameworks_conda_channel }}"
     access: "{{ _gpufleet_access }}"
+  module_defaults:
+    gpufleet.cluster.python_environments: "{{ _gpufleet_plan.options.python_environments }}"
   when: _gpufleet_plan.frameworks.environments is defined
   register: _frameworks_environments_outcome
 

@@ -6,10 +6,9 @@
 
 - name: Apply the plugin, and wait until each node offers its GPUs  # noqa: run-once[task]
   gpufleet.cluster.device_plugin:
-    namespace: "{{ _gpufleet_plan.settings.k8s_device_plugin_namespace }}"
-    kubeconfig: "{{ _gpufleet_plan.k8s_device_plugin.kubeconfig | default(omit, true) }}"
-    timeout: "{{ _gpufleet_plan.settings.k8s_device_plugin_timeout }}"
     summarised: true
+  module_defaults:
+    gpufleet.cluster.device_plugin: "{{ _gpufleet_plan.options.device_plugin }}"
   delegate_to: "{{ _gpufleet_plan.k8s_device_plugin.host or _gpufleet_kubectl_host }}"
   run_once: true
   # A failure here would end the play for every host, and leave no summary.

@@ -6,6 +6,8 @@
     rails: "{{ _gpufleet_plan.settings.fabric_rails }}"
     rail_count: "{{ _gpufleet_plan.settings.gpufleet_hardware.rails | default(omit, true) }}"
     address: "{{ _gpufleet_plan.settings.fabric_address | default(omit, true) }}"
+  module_defaults:
+    gpufleet.cluster.nccl_conf: "{{ _gpufleet_plan.options.nccl_conf }}"
   # A framework that brings its own NCCL reads the file too.
   when: _gpufleet_plan.stack.nccl is not none or _gpufleet_plan.settings.nccl_settings | length > 0
   register: _nccl_settings_outcome

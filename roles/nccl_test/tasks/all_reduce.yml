@@ -22,16 +22,14 @@
 
 - name: Run an all-reduce across each team
   gpufleet.cluster.nccl_test:
-    executable: "{{ _gpufleet_plan.settings.nccl_test_executable }}"
-    max_mib: "{{ _gpufleet_plan.settings.nccl_test_max_mib }}"
     min_mib: "{{ _gpufleet_plan.nccl_test.min_mib }}"
-    timeout: "{{ _gpufleet_plan.settings.nccl_test_timeout }}"
-    mpirun: "{{ _gpufleet_plan.settings.nccl_test_mpirun }}"
     hosts: "{{ _nccl_test_part.hosts }}"
     gpus: "{{ _nccl_test_part.gpus }}"
     title: "{{ _nccl_test_part.title }}"
     min_gbytes_per_s: "{{ _nccl_test_part.floor | default(omit, true) }}"
     summarised: true
+  module_defaults:
+    gpufleet.cluster.nccl_test: "{{ _gpufleet_plan.options.nccl_test }}"
   become: true
   become_user: "{{ _gpufleet_plan.settings.nccl_test_user | default('root') }}"
   timeout: 0

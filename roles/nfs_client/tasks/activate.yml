@@ -8,11 +8,12 @@
   gpufleet.cluster.nfs_mounts:
     mounts: "{{ _gpufleet_plan.nfs.mounts }}"
     own_exports: "{{ _gpufleet_plan.nfs.own_exports }}"
-    timeout: "{{ _gpufleet_plan.settings.nfs_client_timeout }}"
     late_servers: "{{ _nfs_client_fleet_outcome.late_servers }}"
     caller: "{{ _gpufleet_plan.caller }}"
     ignored_work: "{{ _gpufleet_plan.settings.gpufleet_ignored_work }}"
     foreseen: "{{ _nfs_client_packages_outcome.changed | default(false) }}"
     summarised: true
+  module_defaults:
+    gpufleet.cluster.nfs_mounts: "{{ _gpufleet_plan.options.nfs_mounts }}"
   when: _gpufleet_plan.nfs.has_mounts
   register: _nfs_client_mounts_outcome

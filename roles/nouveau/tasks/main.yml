@@ -1,7 +1,8 @@
 ---
 - name: Block nouveau and nova from the next boot on
   gpufleet.cluster.nouveau_block:
-    blocked: "{{ _gpufleet_plan.settings.nouveau_blocked }}"
+  module_defaults:
+    gpufleet.cluster.nouveau_block: "{{ _gpufleet_plan.options.nouveau_block }}"
   when: _gpufleet_plan.stack.manages_driver
   register: _nouveau_outcome
 

@@ -3,6 +3,8 @@
 - name: Set the module options
   gpufleet.cluster.driver_options:
     modules: "{{ _gpufleet_plan.settings.nvidia_driver_module_options }}"
+  module_defaults:
+    gpufleet.cluster.driver_options: "{{ _gpufleet_plan.options.driver_options }}"
   when: _gpufleet_plan.stack.manages_driver
   register: _nvidia_driver_options_outcome
 
@@ -45,6 +47,8 @@
     just_installed: "{{ _nvidia_driver_packages_outcome.steps | length > 0 or _nvidia_driver_runfile_outcome is changed }}"
     ofed: "{{ _rdma_stack_outcome.ofed | default(omit) }}"
     follow_ofed: "{{ _gpufleet_plan.rdma.loads_peermem }}"
+  module_defaults:
+    gpufleet.cluster.driver_build: "{{ _gpufleet_plan.options.driver_build }}"
   when:
     - _gpufleet_plan.stack.manages_driver
     - not _gpufleet_plan.stack.signed_modules

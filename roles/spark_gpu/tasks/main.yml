@@ -3,11 +3,9 @@
   gpufleet.cluster.spark_gpu:
     conf_dir: "{{ _gpufleet_plan.spark_gpu.conf_dir }}"
     gpus: "{{ _gpufleet_plan.spark_gpu.gpus }}"
-    tasks_per_gpu: "{{ _gpufleet_plan.settings.spark_gpu_tasks_per_gpu }}"
-    executor_cores: "{{ _gpufleet_plan.settings.spark_gpu_executor_cores | default(omit, true) }}"
-    settings: "{{ _gpufleet_plan.settings.spark_gpu_settings }}"
-    state: "{{ _gpufleet_plan.settings.spark_gpu_state }}"
     ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+  module_defaults:
+    gpufleet.cluster.spark_gpu: "{{ _gpufleet_plan.options.spark_gpu }}"
   when: _gpufleet_plan.spark_gpu.conf_dir is defined
   register: _spark_gpu_outcome
 

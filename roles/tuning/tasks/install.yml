@@ -1,9 +1,9 @@
 ---
 - name: Set the kernel's options, and keep tuned's package from starting it
   gpufleet.cluster.tuning_preparation:
-    acs: "{{ _gpufleet_plan.tuning.acs }}"
-    iommu: "{{ _gpufleet_plan.tuning.iommu | default(omit, true) }}"
     hold_tuned: "{{ _gpufleet_plan.sets.tuning is defined }}"
+  module_defaults:
+    gpufleet.cluster.tuning_preparation: "{{ _gpufleet_plan.options.tuning_preparation }}"
   when: _gpufleet_plan.tuning.prepares
   register: _tuning_preparation_outcome
 

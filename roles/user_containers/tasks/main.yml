@@ -2,8 +2,9 @@
 - name: Pull the images
   gpufleet.cluster.container_images:
     images: "{{ _gpufleet_plan.user_containers.images | map(attribute='image') | list }}"
-    runtime: "{{ _gpufleet_plan.settings.user_containers_runtime | default(omit, true) }}"
     foreseen: "{{ _gpufleet_plan.settings.container_toolkit_install_docker }}"
+  module_defaults:
+    gpufleet.cluster.container_images: "{{ _gpufleet_plan.options.container_images }}"
   when: _gpufleet_plan.user_containers.images | default([]) | length > 0
   register: _user_containers_images_outcome
 

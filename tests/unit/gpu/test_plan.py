@@ -15,7 +15,7 @@ FIRST, SECOND, THIRD = "0000:18:00.0", "0000:19:00.0", "0000:1a:00.0"
 def test_by_default_only_the_links_take_a_call():
     assert planned(bare())["gpu"] == {
         "ignored": [],
-        "links": True,
+        "has_links": True,
         "settings": None,
         "mig": None,
         "mig_before_reboot": False,
@@ -24,9 +24,9 @@ def test_by_default_only_the_links_take_a_call():
 
 def test_what_the_node_has_stored_takes_a_call_until_it_is_reverted():
     off = {"gpu_udev_links": "false", "gpu_udev_cuda_device_order": False}
-    assert not planned(bare(), **off)["gpu"]["links"]
+    assert not planned(bare(), **off)["gpu"]["has_links"]
     plan = planned(bare(gpu_roles=Summary({FIRST: 0}, has_settings=True, has_mig_layout=True)), **off)["gpu"]
-    assert (plan["links"], plan["settings"], plan["mig"]) == (True, [], [])
+    assert (plan["has_links"], plan["settings"], plan["mig"]) == (True, [], [])
 
 
 @pytest.mark.parametrize(

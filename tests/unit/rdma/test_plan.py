@@ -72,7 +72,7 @@ def test_a_stack_that_left_the_inventory_stays_held_with_a_warning_and_its_setti
     result = plan(bare(pinned_sets=["rdma"]), rdma_stack=False)
     assert "still pinned and held" in text(result["findings"])
     assert result["rdma"]["has_work"]
-    assert "memlock_services" not in result["rdma"]
+    assert "memlock_services" not in result["options"]["rdma_stack"]
 
 
 @pytest.mark.parametrize(
