@@ -6,9 +6,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ..plugin_utils._actions.action import NodeAction
+from ..plugin_utils._report.text import harmless
 from ..plugin_utils._run.run_state import RunState
 from ..plugin_utils._steps import converged
+
+# Read in Ansible's main process, so that the workers inherit them and do not each parse the roles' tasks.
+converged.templates()
 
 
 class ActionModule(NodeAction):
@@ -19,7 +25,12 @@ class ActionModule(NodeAction):
         if not steps:
             return {"changed": False, "steps": {}}
         result = self.call("converged_steps", task_vars, steps=steps)
-        # After a failure every step runs as its own task, which names the step that is at fault.
+        if result.get("failed"):
+            # No failure of the run: a step that is at fault fails again in its own task, which names it.
+            details = result.get("module_stderr") or result.get("module_stdout") or ""
+            cause = " ".join([str(result.get("msg", "")), *details.strip().splitlines()[-1:]])
+            host = task_vars["inventory_hostname"]
+            Display().warning(harmless(f"{host}: the shared round trip failed, so each step runs on its own: {cause}"))
         return {
             "changed": bool(result.get("changed")),
             "diff": result.get("diff", []),

@@ -5,12 +5,14 @@ import importlib
 import inspect
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import jinja2.nativetypes
 import pytest
 import yaml
 from ansible.module_utils.testing import patch_module_args
 
+from ansible_collections.gpufleet.cluster.plugins.action import converged_steps as action
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import pending
@@ -151,6 +153,18 @@ def test_a_task_takes_the_result_only_for_the_same_arguments_on_a_node_that_noth
     assert taken(_repositories_outcome={"changed": True}) is None
     assert taken(_gpufleet_run="upgrade_forward") is None
     assert taken(**{CONVERGED: {**ran, "changed": True}}) is None
+
+
+@pytest.mark.parametrize("has_crashed", [False, True])
+def test_a_crash_of_the_round_trip_warns_of_its_cause_and_leaves_each_step_to_its_task(monkeypatch, has_crashed):
+    warnings, crash = [], {"failed": True, "msg": "MODULE FAILURE", "module_stderr": "Traceback\nKeyError: 'rails'\n"}
+    monkeypatch.setattr(action.Display(), "warning", warnings.append)
+    task = SimpleNamespace(args={}, check_mode=False, async_val=0)
+    plugin = action.ActionModule(task, SimpleNamespace(_shell=SimpleNamespace(tmpdir="unused")), None, None, None, None)
+    plugin.call = lambda *_call, **_arguments: crash if has_crashed else {"steps": {}}
+    result = plugin.run(task_vars=site_run(inventory_hostname="dgx01").variables)
+    assert (result["steps"], result.get("failed")) == ({}, None)
+    assert ["dgx01" in text and "KeyError: 'rails'" in text for text in warnings] == ([True] if has_crashed else [])
 
 
 def fails(_changes):

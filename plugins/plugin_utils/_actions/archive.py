@@ -42,6 +42,11 @@ def build() -> bytes:
     return buffer.getvalue()
 
 
+# Built in Ansible's main process, so that the worker of each host and task inherits it.
+_CONTENT = build()
+_SHA256 = hashlib.sha256(_CONTENT).hexdigest()
+
+
 class ArchiveAction(ActionBase):
     """Calls the task's module with the archive's checksum, and again with the archive if the module asks for it."""
 
@@ -49,15 +54,14 @@ class ArchiveAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        content = build()
-        arguments = {**self._task.args, "archive_sha256": hashlib.sha256(content).hexdigest()}
+        arguments = {**self._task.args, "archive_sha256": _SHA256}
         # The answer of an asynchronous task does not come back here, so it always gets the archive.
         if not self._task.async_val:
             result = self._execute_module(module_args=arguments, task_vars=task_vars)
             if not result.get("needs_archive"):
                 return dict(result)
         result = self._execute_module(
-            module_args={**arguments, "archive": base64.b64encode(content).decode()},
+            module_args={**arguments, "archive": base64.b64encode(_CONTENT).decode()},
             task_vars=task_vars,
             wrap_async=bool(self._task.async_val) and not self._connection.has_native_async,
         )

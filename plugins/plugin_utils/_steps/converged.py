@@ -5,12 +5,15 @@ A task takes its result from that round trip only if its own arguments are the s
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from .._run.run_state import CONVERGED, RunState
 from .._settings import loader
+
+Plan = Mapping[str, Any]
 
 #: These settings go only to their own module, which knows how to keep them out of logs.
 MODULE_OF_SECRET = {
@@ -29,6 +32,37 @@ _ON_A_CONVERGED_NODE = {
 }
 
 
+def _manages_driver(plan: Plan) -> bool:
+    return bool(plan["is_gpu_node"] and plan["stack"]["manages_driver"])
+
+
+def _has_toolkit(plan: Plan) -> bool:
+    return "container_toolkit" in plan["sets"]
+
+
+#: By module, in the order of the tasks: the file of its task, and whether a node with this plan gets it.
+_STEPS: dict[str, tuple[str, Callable[[Plan], Any]]] = {
+    "apt_repositories": ("repositories/tasks/add.yml", lambda plan: plan["sources"]),
+    "update_guard": ("package_holds/tasks/main.yml", lambda _plan: True),
+    "nouveau_block": ("nouveau/tasks/main.yml", _manages_driver),
+    "driver_options": ("nvidia_driver/tasks/install.yml", _manages_driver),
+    "driver_build": (
+        "nvidia_driver/tasks/install.yml",
+        lambda plan: _manages_driver(plan) and not plan["stack"]["signed_modules"],
+    ),
+    "cuda_environment": ("cuda/tasks/main.yml", lambda plan: plan["cuda"]["is_ours"]),
+    "container_runtime": ("container_toolkit/tasks/install.yml", _has_toolkit),
+    "opensm_guard": ("opensm/tasks/guard.yml", lambda plan: plan["opensm"]["state"] == "present"),
+    "driver_activation": (
+        "nvidia_driver/tasks/activate.yml",
+        lambda plan: _manages_driver(plan) and plan["node"]["gpus"],
+    ),
+    "gpu_links": ("gpu_udev/tasks/activate.yml", lambda plan: plan["gpu"]["has_links"]),
+    "nccl_conf": ("nccl/tasks/activate.yml", lambda plan: plan["is_gpu_node"] and plan["stack"]["nccl"] is not None),
+    "cdi_spec": ("container_toolkit/tasks/activate.yml", lambda plan: _has_toolkit(plan) and plan["node"]["gpus"]),
+}
+
+
 def requests(run: RunState, secrets_in_use: Collection[str] = ()) -> dict[str, dict[str, Any]]:
     """By module, its arguments. Empty for a node that site.yml has never converged."""
     if not run.node.has_update_guard:
@@ -36,10 +70,12 @@ def requests(run: RunState, secrets_in_use: Collection[str] = ()) -> dict[str, d
     selected, skipped = run.variables["ansible_run_tags"], run.variables["ansible_skip_tags"]
     with_secrets = {MODULE_OF_SECRET[name] for name in secrets_in_use}
     wanted = {}
-    for task_file, module in _steps(run.plan):
+    for module, (task_file, is_due) in _STEPS.items():
         role = task_file.partition("/")[0]
-        if {"all", "site", role}.intersection(selected) and role not in skipped and module not in with_secrets:
-            wanted[module] = _arguments(task_file, module, run.plan)
+        is_selected = {"all", "site", role}.intersection(selected) and role not in skipped
+        if is_selected and is_due(run.plan) and module not in with_secrets:
+            written = {name: _value(name, value, run.plan) for name, value in templates()[module].items()}
+            wanted[module] = {**run.plan["options"].get(module, {}), **written}
     return wanted
 
 
@@ -60,14 +96,17 @@ def _comparable(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _arguments(task_file: str, module: str, plan: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the role's own task, so that they are written only once."""
-    tasks = loader.read_yaml(loader.ROLES / task_file)
-    (written,) = (task[name] or {} for task in tasks for name in task if name == f"gpufleet.cluster.{module}")
-    return {**plan["options"].get(module, {}), **{name: _value(name, value, plan) for name, value in written.items()}}
+@functools.cache
+def templates() -> dict[str, dict[str, Any]]:
+    """By module, the arguments as the role's own task has them, so that they are written only once."""
+    found = {}
+    for module, (task_file, _is_due) in _STEPS.items():
+        tasks, action = loader.read_yaml(loader.ROLES / task_file), f"gpufleet.cluster.{module}"
+        (found[module],) = (task[action] or {} for task in tasks if action in task)
+    return found
 
 
-def _value(name: str, written: Any, plan: Mapping[str, Any]) -> Any:
+def _value(name: str, written: Any, plan: Plan) -> Any:
     if not isinstance(written, str) or "{{" not in written:
         return written
     if not (match := _FROM_THE_PLAN.fullmatch(written)):
@@ -76,25 +115,3 @@ def _value(name: str, written: Any, plan: Mapping[str, Any]) -> Any:
     for key in match["path"].split("."):
         value = (value or {}).get(key)
     return (value or None) if match["optional"] else value
-
-
-def _steps(plan: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """The task file and the module of each step that the node gets, in the order of the tasks."""
-    stack, has_gpus = plan["stack"], bool(plan["node"]["gpus"])
-    manages_driver = plan["is_gpu_node"] and stack["manages_driver"]
-    has_toolkit = "container_toolkit" in plan["sets"]
-    steps = (
-        ("repositories/tasks/add.yml", "apt_repositories", plan["sources"]),
-        ("package_holds/tasks/main.yml", "update_guard", True),
-        ("nouveau/tasks/main.yml", "nouveau_block", manages_driver),
-        ("nvidia_driver/tasks/install.yml", "driver_options", manages_driver),
-        ("nvidia_driver/tasks/install.yml", "driver_build", manages_driver and not stack["signed_modules"]),
-        ("cuda/tasks/main.yml", "cuda_environment", plan["cuda"]["is_ours"]),
-        ("container_toolkit/tasks/install.yml", "container_runtime", has_toolkit),
-        ("opensm/tasks/guard.yml", "opensm_guard", plan["opensm"]["state"] == "present"),
-        ("nvidia_driver/tasks/activate.yml", "driver_activation", manages_driver and has_gpus),
-        ("gpu_udev/tasks/activate.yml", "gpu_links", plan["gpu"]["has_links"]),
-        ("nccl/tasks/activate.yml", "nccl_conf", plan["is_gpu_node"] and stack["nccl"] is not None),
-        ("container_toolkit/tasks/activate.yml", "cdi_spec", has_toolkit and has_gpus),
-    )
-    return [(task_file, module) for task_file, module, is_due in steps if is_due]

@@ -1,6 +1,5 @@
 """A GPU node in a temporary folder, with the lab's stand-in for nvidia-smi called in this process."""
 
-import functools
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -34,8 +33,6 @@ from tests.lab.node.gpu_controls import FLAGS, Controls
 ADDRESSES = ["0000:1b:00.0", "0000:43:00.0", "0000:c3:00.0"]
 UUIDS = {address: f"GPU-0000000{number}-aaaa-0000-0000-000000000000" for number, address in enumerate(ADDRESSES)}
 
-_build_once = functools.cache(archive.build)
-
 
 class Node:
     def __init__(self, root: Path, monkeypatch):
@@ -61,7 +58,6 @@ class Node:
         monkeypatch.setattr(unit_files, "DIRECTORIES", [str(root / "etc/systemd")])
         #: For each call of a module, whether it was sent the archive.
         self.sent = []
-        monkeypatch.setattr(archive, "build", _build_once)
         monkeypatch.setattr(restore, "PAUSES_S", ())
         monkeypatch.setattr(systemd, "is_running", lambda: False)
         monkeypatch.setattr(systemd, "run", lambda argv, _timeout_s: runner.Result(tuple(argv), 0, "running", ""))
