@@ -51,14 +51,15 @@ _AREAS: dict[Area, tuple[str, str]] = {
 
 
 def examine(settings: Settings) -> HealthResult:
-    node = essentials.probe().without_gpus(settings.ignored_gpus)
+    found_node, installed = essentials.probe()
+    node = found_node.without_gpus(settings.ignored_gpus)
     is_virtual = machine.is_virtual()
     expected = expectation(node, settings, is_virtual)
     has_fabric = driver.MANAGER in expected.services or settings.imex
     smi, cuda = driver.ask(node, settings.ignored_gpus, has_fabric, settings.smi_timeout_s, settings.fabric_timeout_s)
     loaded = node.loaded_driver.version if node.loaded_driver else None
     whole = HealthResult(verify(node, smi, cuda, expected), Facts(driver=loaded))
-    context = Context(node, smi, settings, is_virtual)
+    context = Context(node, smi, settings, is_virtual, installed)
     for area in _AREAS:
         part = _examine_until_up(area, context, settings.port_timeout_s if area is rdma.examine else 0)
         whole.findings += part.findings

@@ -7,6 +7,7 @@ from typing import Any, Mapping, Sequence, TypedDict
 
 from .._core.findings import Finding
 from .._core.hardware import Hardware
+from .._platform.model import Installed
 from .._probes.essentials import Essentials
 from .._probes.nvidia_smi.gpu import Info
 
@@ -69,6 +70,8 @@ class Context:
     settings: Settings = field(default_factory=Settings)
     #: A guest sees neither the real slots nor the real bridges.
     is_virtual: bool = False
+    #: Every package, of which `node` has only those of the stack.
+    installed: Mapping[str, Installed] = field(default_factory=dict)
 
 
 class GpuFacts(TypedDict):

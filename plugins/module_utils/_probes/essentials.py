@@ -25,6 +25,7 @@ _TIMEOUT_S = 300
 _MODULES = (*driver.RIVALS, "nvidia", "nvidia_uvm", "mlx5_ib", "ib_umad")
 
 Reading = TypeVar("Reading", bound="Essentials")
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -60,11 +61,12 @@ def installed_packages() -> dict[str, Installed]:
     return packages.installed() if packages.is_available() else {}
 
 
-def probe() -> Essentials:
-    return in_a_child(read)
+def probe() -> tuple[Essentials, dict[str, Installed]]:
+    """With every installed package, so that no check need ask the package manager again."""
+    return in_a_child(lambda installed: (read(installed), installed))
 
 
-def in_a_child(reader: Callable[[dict[str, Installed]], Reading]) -> Reading:
+def in_a_child(reader: Callable[[dict[str, Installed]], Value]) -> Value:
     """Even the search for a program blocks where a folder of PATH is on a dead mount. `reader` gets the packages."""
     try:
         return isolated.call(lambda: reader(installed_packages()), _TIMEOUT_S)

@@ -7,12 +7,13 @@ import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import state
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._health.model import Context
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health.stack_files import area
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import offers
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian import package_files
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.model import Request
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.sources import Sources
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import workloads
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import essentials, workloads
 from tests.unit.apt_sandbox import Deb
 from tests.unit.packages.vendor import held, install_by_hand
 
@@ -40,7 +41,8 @@ def reads(monkeypatch):
 
 
 def failed():
-    return [item["subject"] for item in area.examine(None).findings if item["status"] != "pass"]
+    context = Context(None, {}, installed=essentials.installed_packages())
+    return [item["subject"] for item in area.examine(context).findings if item["status"] != "pass"]
 
 
 def is_spared_a_task():

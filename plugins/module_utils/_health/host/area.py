@@ -5,14 +5,13 @@ from __future__ import annotations
 from ..._packages import holds
 from ..._platform import versions
 from ..._probes import machine
-from ..._probes.essentials import installed_packages
 from ..model import Context, Facts, HealthResult
 from . import checks
 
 
 def examine(context: Context) -> HealthResult:
     node, server = context.node, machine.probe()
-    loose = [name for name, item in installed_packages().items() if not item.held]
+    loose = [name for name, item in context.installed.items() if not item.held]
     toolkit = node.packages.get("nvidia-container-toolkit")
     facts = Facts(
         os=node.os.name,

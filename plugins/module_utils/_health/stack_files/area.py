@@ -8,7 +8,6 @@ from ..._packages import integrity
 from ..._packages.record import Record
 from ..._platform import conventions, package_groups
 from ..._platform.model import SHARED_LIBRARY
-from ..._probes.essentials import installed_packages
 from ..._runfiles import contents
 from ..model import Context, HealthResult
 
@@ -17,9 +16,8 @@ _EXPECTED = "its files as they were installed"
 _RESTORE = "Run site.yml, which installs it again once the node is idle."
 
 
-def examine(_context: Context) -> HealthResult:
-    installed = installed_packages()
-    versions = {name: item.package.version for name, item in installed.items() if item.complete}
+def examine(context: Context) -> HealthResult:
+    versions = {name: item.package.version for name, item in context.installed.items() if item.complete}
     sets = {name: each for each in Record.names() for name in Record.load(each).packages if name in versions}
     ours = {name: versions[name] for name in sets}
     # Images leave out static libraries and samples, so of someone else's packages only the shared libraries count.
