@@ -39,13 +39,16 @@ from typing import Any, Callable, Mapping, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
+# First, since it makes the other imports quicker.
+from ..module_utils._core.module import converge
+
+# isort: split
 from ..module_utils._boot import activation, dkms, modprobe
 from ..module_utils._collectives import nccl_conf
 from ..module_utils._containers import cdi, runtimes
 from ..module_utils._core.errors import GpufleetError
 from ..module_utils._core.files import Changes
 from ..module_utils._core.findings import PENDING, is_bad
-from ..module_utils._core.module import converge
 from ..module_utils._cuda import cuda_environment
 from ..module_utils._gpu import links
 from ..module_utils._opensm import host

@@ -7,10 +7,13 @@ from typing import Any, Callable, Iterable, Mapping, Optional
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.parameters import remove_values
 
-from . import logins
+from . import logins, zip_import
 from .errors import GpufleetError
 from .files import Changes
 from .findings import PENDING, Finding, is_bad, waiting
+
+# Every module imports this file, and most do so before the bulk of their code.
+zip_import.compile_once()
 
 Work = Callable[[Changes], Optional[Mapping[str, Any]]]
 

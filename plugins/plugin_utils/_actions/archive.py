@@ -23,6 +23,9 @@ import importlib
 import pathlib
 import sys
 
+from gpufleet._core import zip_import
+
+zip_import.compile_once()
 PROGRAMS = {PROGRAMS!r}
 name = pathlib.Path(sys.argv[0]).stem
 if name not in PROGRAMS:

@@ -35,6 +35,7 @@ def test_each_program_needs_nothing_but_the_standard_library(tmp_path, module):
 
 
 def test_the_name_of_the_file_chooses_the_program(tmp_path, monkeypatch):
+    shutil.copytree(archive._SOURCES / "_core", tmp_path / "_core")
     (tmp_path / "_gpu").mkdir()
     (tmp_path / "_gpu/__init__.py").touch()
     (tmp_path / "_gpu/restore.py").write_text("def main(): return 7")
