@@ -104,10 +104,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.fields import by_name
 from ..module_utils._core.files import Changes
 from ..module_utils._core.module import SUMMARISED, finish
 from ..module_utils._guard.model import IGNORED_WORK, WORK_ELSEWHERE, Act, Reason, reasons_against
-from ..module_utils._nfs import callers, export
+from ..module_utils._nfs import callers, export, nfsd
 from ..module_utils._nfs.exports import Exports
 from ..module_utils._nfs.losses import NeedsSurvey
 
@@ -124,15 +125,16 @@ def main() -> None:
     module = AnsibleModule(
         {**options, **SUMMARISED, **IGNORED_WORK, **WORK_ELSEWHERE, **callers.OPTION}, supports_check_mode=True
     )
-    exports, threads, rdma_port, foreseen, before_survey, busy_hosts = (module.params[name] for name in options)
+    given = module.params
 
     def work(changes: Changes) -> dict[str, Any]:
-        given = module.params
         found = [Reason(item["kind"], item["who"], host=item.get("host", "")) for item in given["work_elsewhere"]]
-        elsewhere = reasons_against(Act.WITHDRAW, [*found, *(Reason("busy_host", host) for host in busy_hosts)])
-        server = Exports(changes, None if before_survey else elsewhere, given["ignored_work"], given["caller"])
+        found += [Reason("busy_host", host) for host in given["busy_hosts"]]
+        elsewhere = None if given["before_survey"] else reasons_against(Act.WITHDRAW, found)
+        settings = nfsd.Settings(**by_name(nfsd.Settings, given))
+        server = Exports(changes, elsewhere, given["ignored_work"], given["caller"])
         try:
-            server.converge(export.read(exports), threads, rdma_port, foreseen)
+            server.converge(export.read(given["exports"]), settings, given["foreseen"])
         except NeedsSurvey:
             if changes.check_mode:
                 # The second call finds them again.

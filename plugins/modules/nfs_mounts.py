@@ -55,12 +55,13 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.fields import by_name
 from ..module_utils._core.files import Changes
 from ..module_utils._core.module import SUMMARISED, finish
 from ..module_utils._guard.model import IGNORED_WORK
 from ..module_utils._health.nfs.area import examine_mount
 from ..module_utils._nfs import callers, share
-from ..module_utils._nfs.mounts import Mounts
+from ..module_utils._nfs.mounts import Mounts, Settings
 
 
 def main() -> None:
@@ -74,9 +75,7 @@ def main() -> None:
     given = module.params
 
     def work(changes: Changes) -> None:
-        mounts = Mounts(
-            changes, given["timeout"], examine_mount, given["late_servers"], given["ignored_work"], given["caller"]
-        )
+        mounts = Mounts(Settings(**by_name(Settings, given)), examine_mount, changes)
         mounts.converge(share.read(given["mounts"]), given["own_exports"], given["foreseen"])
 
     finish(module, work)

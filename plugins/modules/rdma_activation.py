@@ -98,6 +98,7 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.fields import by_name
 from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
 from ..module_utils._rdma import activation, ipoib
@@ -119,8 +120,8 @@ def main() -> None:
     params = module.params
 
     def work(changes: Changes) -> None:
-        plain = {name: params[name] for name in ("kind", "gpudirect", "loads_peermem", "memlock_services")}
-        wanted = activation.Wanted(**plain, ipoib=list(map(ipoib.Interface.from_params, params["ipoib"])))
+        interfaces = list(map(ipoib.Interface.from_params, params["ipoib"]))
+        wanted = activation.Wanted(**{**by_name(activation.Wanted, params), "ipoib": interfaces})
         activation.activate(wanted, activation.Progress(**params["progress"]), changes)
 
     converge(module, work)

@@ -177,7 +177,8 @@ def test_each_task_of_a_module_that_gets_settings_by_name_takes_them():
         if ((role, module) in declared or "module_defaults" in task) and path.name != "retire.yml":
             assert task.get("module_defaults") == {action: f"{{{{ _gpufleet_plan.options.{module} }}}}"}, path
             taken.add((role, module))
-    assert taken == declared
+    # Its action calls it.
+    assert declared - taken == {("verify", "gpu_health")}
 
 
 def test_a_setting_reaches_the_option_of_its_name_unless_the_component_has_another_value():

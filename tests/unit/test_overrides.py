@@ -81,7 +81,7 @@ def test_the_threads_of_the_nfs_server(tmp_path, monkeypatch):
     monkeypatch.setattr(nfsd, "CONFIG", f"{tmp_path}/gpufleet.conf")
     lay_out(tmp_path, {"local.conf": "[nfsd]\nthreads = 8\n", "mountd.conf": "[mountd]\nthreads=64\n"})
     changes = Changes(True)
-    nfsd.configure(nfsd.configuration(64, None), changes)
+    nfsd.configure(nfsd.Settings(threads=64).configuration(), changes)
     assert named(changes.findings, tmp_path) == ["local.conf"]
 
 

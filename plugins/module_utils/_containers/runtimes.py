@@ -6,6 +6,7 @@ import os
 from typing import Any, Callable, Mapping, Sequence
 
 from .._core import runner
+from .._core.fields import by_name
 from .._core.files import Changes
 from .._core.findings import SITES_OWN, Finding, finding, pending
 from .._guard.local import by_restart
@@ -24,7 +25,7 @@ _LEFT_ALONE = ("container.operator", "containerd_cri")
 
 def apply(params: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
     """The work of the module `container_runtime`."""
-    wanted = Wanted(params["set_as_default"], params["cdi"], params["docker_settings"] or {})
+    wanted = Wanted(**{**by_name(Wanted, params), "docker_settings": params["docker_settings"] or {}})
     return configure(changes, params["runtimes"] or [], wanted)
 
 

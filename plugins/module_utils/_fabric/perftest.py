@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Mapping
 
 from .._core.errors import GpufleetError
+from .._core.fields import between
 from .._core.runner import Result
 
 DEFAULT_TCP_PORT = 18515
@@ -52,8 +53,8 @@ class Side:
     connection: str | None = None
     tcp_port: int = DEFAULT_TCP_PORT
     size: int | None = None
-    duration: int | None = None
-    queue_pairs: int | None = None
+    duration: int | None = between(1, 3600)
+    queue_pairs: int | None = between(1, 16384)
     bidirectional: bool = False
     gpu: str | None = None
     dmabuf: bool = False

@@ -9,6 +9,7 @@ from typing import Any, Mapping, Sequence, TypedDict
 from .._core import credentials
 from .._core.download import ACCESS_OPTION, Access
 from .._core.errors import GpufleetError
+from .._core.fields import by_name
 from . import public
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -98,7 +99,7 @@ def read(params: Mapping[str, Any]) -> tuple[list[Environment], Tools]:
     access = Access(**params["access"])
     access = replace(access, queries=[*queries, *access.queries])
     wanted = [replace(item, requirements=list(map(public.requirement, item.requirements))) for item in given]
-    return wanted, Tools(params["index_url"], params["conda"], params["conda_channel"], access)
+    return wanted, Tools(**{**by_name(Tools, params), "access": access})
 
 
 def logins(params: Mapping[str, Any]) -> list[str]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence, TypedDict
 
+from .._core.fields import by_name
 from .._core.findings import Finding
 from .._core.hardware import Hardware
 from .._platform.model import Installed
@@ -48,7 +49,7 @@ class Settings:
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Settings:
         """From the options of `gpu_health`. A field gets the option of its own name, unless it is listed here."""
-        given = {item.name: params[item.name] for item in fields(cls) if item.name in params}
+        given = by_name(cls, params)
         given.update(
             hardware=params["hardware"] and Hardware(**params["hardware"]),
             max_temperature_c=params["max_temperature"],

@@ -40,7 +40,7 @@ class Exports:
         self.changes, self.elsewhere, self.ignored_work, self.caller = changes, elsewhere, ignored_work, caller
         self.stored = state.load(_STATE)
 
-    def converge(self, exports: Sequence[Export], threads: int | None, rdma_port: int | None, foreseen: bool) -> None:
+    def converge(self, exports: Sequence[Export], server: nfsd.Settings, foreseen: bool) -> None:
         """Where it raises NeedsSurvey, it has prepared the folders, and has changed no export."""
         if not exports and not self.stored:
             return
@@ -70,17 +70,18 @@ class Exports:
         self._save_exported([*former, *ours], {**self.stored.get("callers", {}), **declarers})
         text = _rendered(lines, [*kept, *lingering], written)
         self.changes.file(exports_file.drop_in(), text)
-        is_tuned_by_others = self._configure(nfsd.configuration(threads, rdma_port) if exports else None)
+        is_tuned_by_others = self._configure(server.configuration() if exports else None)
         is_serving = is_installed and systemd.units([_UNIT])[_UNIT].active
         if exports:
-            self._serve(wanted, threads, rdma_port, is_serving)
+            self._serve(wanted, server, is_serving)
         if text and not is_frozen and (self.stored.get("applied") != text or _shortfalls(lines)):
             self._apply(text, lines)
         if not is_frozen and (is_serving or not self.changes.check_mode):
             self._confirm([entry for entry in wanted if entry not in held], ours)
         for live in (live for entry, live in leaving.items() if entry not in waiting):
             self._withdraw(live)
-        listeners = self.stored["rdma_ports"] if is_tuned_by_others else self._listeners(rdma_port if exports else None)
+        rdma_port = server.rdma_port if exports else None
+        listeners = self.stored["rdma_ports"] if is_tuned_by_others else self._listeners(rdma_port)
         self._save_exported([*ours, *kept, *waiting], self.stored.get("callers", {}))
         self._save(rdma_ports=listeners, is_last=not exports)
 
@@ -134,7 +135,7 @@ class Exports:
             self._report("warn", entry.path, "", f"{file} already exports it to {entry.client}", remedy)
         return bool(file)
 
-    def _serve(self, wanted: Sequence[Entry], threads: int | None, rdma_port: int | None, was_serving: bool) -> None:
+    def _serve(self, wanted: Sequence[Entry], server: nfsd.Settings, was_serving: bool) -> None:
         units.keep_running([_UNIT], self.changes)
         if any(map(_uses_kerberos, wanted)):
             kerberos.start_server(self.changes)
@@ -144,11 +145,9 @@ class Exports:
             remedy = "Run `systemctl restart nfs-server`, and see its journal."
             self._report("fail", _UNIT, "server threads", "the unit is active, and no thread runs", remedy)
             return
-        if threads:
-            nfsd.set_threads(threads, self.changes)
-        if rdma_port:
-            self._save(rdma_ports=sorted({*self.stored.get("rdma_ports", ()), rdma_port}))
-            nfsd.listen(rdma_port, self.changes)
+        if server.rdma_port:
+            self._save(rdma_ports=sorted({*self.stored.get("rdma_ports", ()), server.rdma_port}))
+        nfsd.apply(server, self.changes)
 
     def _apply(self, text: str, ours: Sequence[Entry]) -> None:
         """-a, since -r would also drop what the site has exported by hand, as a failover agent does."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Callable, Iterable, Sequence
 
-from .._core import isolated, state, systemd
+from .._core import fields, isolated, state, systemd
 from .._core.files import Changes
 from .._core.findings import Finding, is_bad, pending
 from .._core.runner import Result, run, which
@@ -26,6 +27,15 @@ _MOUNT_TIMEOUTS = 3
 HealthCheck = Callable[[Target, Mount, mount_points.Answer, int], Iterable[Finding]]
 
 
+@dataclass(frozen=True)
+class Settings:
+    #: In seconds, for each answer of a server.
+    timeout: int = fields.between(1, 600, default=10)
+    late_servers: Sequence[str] = ()
+    ignored_work: Sequence[str] = ()
+    caller: str = callers.INVENTORY
+
+
 class Mounts:
     """The record of a mount point holds `what` and `options` as last declared, and may hold:
 
@@ -35,17 +45,9 @@ class Mounts:
     `outdated`: that mount's options, and the boot. This is how a change that the kernel does not show is noticed.
     """
 
-    def __init__(
-        self,
-        changes: Changes,
-        timeout_s: int,
-        check_mount: HealthCheck,
-        late_servers: Sequence[str] = (),
-        ignored_work: Sequence[str] = (),
-        caller: str = callers.INVENTORY,
-    ) -> None:
-        self.check_mount, self.ignored_work, self.caller = check_mount, ignored_work, caller
-        self.changes, self.timeout_s, self.late_servers = changes, timeout_s, late_servers
+    def __init__(self, settings: Settings, check_mount: HealthCheck, changes: Changes) -> None:
+        self.settings, self.check_mount, self.changes = settings, check_mount, changes
+        self.timeout_s = settings.timeout
         stored = state.load(target.STATE)
         self.is_known = bool(stored)
         self.records: dict[str, dict[str, Any]] = stored.get("mounts", {})
@@ -67,7 +69,7 @@ class Mounts:
         self.table, fstab = table.mounted(), table.fstab()
         of_others = []
         for path in sorted(set(self.records) - {item.path for item in targets}, reverse=True):
-            remaining = callers.left(self._callers(path), self.caller)
+            remaining = callers.left(self._callers(path), self.settings.caller)
             if remaining:
                 self._set_callers(path, remaining)
                 of_others.append(path)
@@ -127,7 +129,7 @@ class Mounts:
         self.unusable.append(item.path)
 
     def _record(self, item: Target, mount: Mount | None) -> dict[str, Any]:
-        names = callers.joined(self._callers(item.path), self.caller)
+        names = callers.joined(self._callers(item.path), self.settings.caller)
         record = self.records.setdefault(item.path, {})
         declared = {"what": item.what, "options": sorted(item.options.values())}
         if mount and record and any(record[key] != value for key, value in declared.items()):
@@ -196,14 +198,14 @@ class Mounts:
 
     def _is_late(self, item: Target) -> bool:
         server = item.share.server
-        if server in self.late_servers:
+        if server in self.settings.late_servers:
             self._report_pending(
                 f"mount {item.what}", f"{server} is not set up yet", f"Finish the pending work of {server}."
             )
-        return server in self.late_servers
+        return server in self.settings.late_servers
 
     def _would_hide_files_in_use(self, item: Target) -> bool:
-        jobs = who_is_hurt(Act.UNMOUNT, self.ignored_work) if item.share.hide_local_files else None
+        jobs = who_is_hurt(Act.UNMOUNT, self.settings.ignored_work) if item.share.hide_local_files else None
         if not jobs or not isolated.call(lambda: local.first_file(item.path), self.timeout_s):
             return False
         self._report_pending(f"mount {item.what} over the files in {item.path}", str(jobs), jobs.remedy)
@@ -261,7 +263,7 @@ class Mounts:
         del self.records[path]
 
     def _unmount(self, mount: Mount, work: str) -> bool:
-        hurt, covered = by_unmount(mount.path, self.ignored_work), table.below(mount.path, self.table)
+        hurt, covered = by_unmount(mount.path, self.settings.ignored_work), table.below(mount.path, self.table)
         if hurt:
             self.changes.findings.append(hurt.pending("nfs_client", work))
             return False

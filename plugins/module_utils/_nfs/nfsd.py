@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import dataclass
 
-from .._core import isolated
+from .._core import fields, isolated
 from .._core.files import HEADER, Changes, peek
 from .._core.findings import finding
 from .._core.runner import run
@@ -16,9 +17,27 @@ CONFIG = "/etc/nfs.conf.d/gpufleet.conf"
 _TIMEOUT_S = 30
 
 
-def configuration(threads: int | None, rdma_port: int | None) -> str | None:
-    lines = [*([f"threads={threads}"] if threads else []), *(["rdma=y", f"rdma-port={rdma_port}"] if rdma_port else [])]
-    return "\n".join([f"# {HEADER}", "[nfsd]", *lines, ""]) if lines else None
+@dataclass(frozen=True)
+class Settings:
+    """None leaves each as the server has it."""
+
+    #: The most is the kernel's NFSD_MAXSERVS.
+    threads: int | None = fields.between(1, 8192)
+    rdma_port: int | None = fields.between(1, 65535)
+
+    def configuration(self) -> str | None:
+        """The drop-in, which the server reads when it starts."""
+        keys = {"threads": self.threads, "rdma": self.rdma_port and "y", "rdma-port": self.rdma_port}
+        lines = [f"{key}={value}" for key, value in keys.items() if value]
+        return "\n".join([f"# {HEADER}", "[nfsd]", *lines, ""]) if lines else None
+
+
+def apply(settings: Settings, changes: Changes) -> None:
+    """To a server that is running."""
+    if settings.threads:
+        _set_threads(settings.threads, changes)
+    if settings.rdma_port:
+        _listen(settings.rdma_port, changes)
 
 
 def configure(text: str | None, changes: Changes) -> None:
@@ -30,7 +49,7 @@ def threads() -> int:
     return int(peek(f"{CONTROL}/threads") or 0)
 
 
-def set_threads(count: int, changes: Changes) -> None:
+def _set_threads(count: int, changes: Changes) -> None:
     if threads() != count:
         changes.note("nfsd", f"{threads()} threads", f"{count} threads")
         if not changes.check_mode:
@@ -41,7 +60,7 @@ def rdma_ports() -> set[int]:
     return set(map(int, re.findall(r"^rdma ([0-9]+)$", peek(f"{CONTROL}/portlist"), re.MULTILINE)))
 
 
-def listen(port: int, changes: Changes) -> None:
+def _listen(port: int, changes: Changes) -> None:
     """rpc.nfsd opens listeners only when the server starts, so this writes what it would."""
     if port in rdma_ports():
         return

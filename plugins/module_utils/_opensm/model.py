@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from .._core.fields import by_name
+
 COMPONENT = "opensm"
 
 
@@ -37,17 +39,11 @@ class Request:
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Request:
-        return cls(
-            is_wanted=params["state"] == "present",
-            ports=params["ports"],
-            rails=params["rails"],
-            priority=params["priority"],
-            routing_engines=params["routing_engines"],
-            options=params["options"],
-            joins_others=params["other_manager"] == "join",
-            force=params["force"],
-            timeout_s=params["timeout"],
-            peers=[Peer(**peer) for peer in params["peers"]],
-            jobs_elsewhere=params["jobs_elsewhere"],
-            is_reboot_pending=params["reboot_pending"],
-        )
+        derived = {
+            "is_wanted": params["state"] == "present",
+            "joins_others": params["other_manager"] == "join",
+            "timeout_s": params["timeout"],
+            "peers": [Peer(**peer) for peer in params["peers"]],
+            "is_reboot_pending": params["reboot_pending"],
+        }
+        return cls(**{**by_name(cls, params), **derived})

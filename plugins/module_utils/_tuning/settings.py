@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterable, Mapping
 
 from .._core.errors import GpufleetError
+from .._core.fields import between, by_name
 from .sysctl_files import canonical
 
 #: The least that each limit may be. Far less, and no login can start a shell, root's included.
 _LIMITS = {"nofile": 1024, "nproc": 1024, "stack": 1024, "core": 0}
 UNLIMITED = "unlimited"
+#: The variables that only the RoCE profile carries out.
+FOR_ROCE = ("tuning_interfaces", "tuning_queue_length", "tuning_channels")
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Settings:
     transparent_hugepages: str | None = None
     #: Empty for the RoCE interfaces that the node has.
     interfaces: list[str] = field(default_factory=list)
-    queue_length: int | None = None
+    queue_length: int | None = between(1, 1_000_000)
     channels: int | None = None
     #: In these two, None keeps a default away from the key.
     sysctl: dict[str, str | None] = field(default_factory=dict)
@@ -30,7 +33,7 @@ class Settings:
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Settings:
-        given = cls(**{item.name: params[item.name] for item in fields(cls)})
+        given = cls(**by_name(cls, params))
         return replace(
             given,
             governor=given.governor and governor_name(given.governor),

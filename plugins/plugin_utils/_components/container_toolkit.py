@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._containers.plan import Wanted
 from .._catalog import names
 from .._core import values
 from .._stack import extra_packages
@@ -27,6 +28,7 @@ COMPONENT = Component(
     "container_toolkit",
     roles=("container_toolkit",),
     converters={
+        **values.of_fields(Wanted, "container_toolkit"),
         "container_toolkit_version": values.version_or_none,
         "container_toolkit_extra_packages": extra_packages.read,
     },

@@ -6,7 +6,9 @@ from typing import Any
 
 from ...module_utils._containers import reference
 from ...module_utils._core.errors import GpufleetError
+from ...module_utils._core.fields import by_name
 from ...module_utils._kubernetes import marks
+from ...module_utils._kubernetes.device_plugin import Member
 from .._catalog import gpus, releases
 from .._core import values
 from .._core.refusal import refusal
@@ -33,7 +35,7 @@ def plan(context: Context) -> Part:
     if not (context.is_gpu_node and setting("state")):
         return Part()
     member = {
-        **{name: setting(name) for name in ("state", "pull_secret", "labels", "taints")},
+        **by_name(Member, context.settings, "k8s_device_plugin_"),
         "mig_strategy": setting("mig_strategy") or ("mixed" if gpu.has_mig(context.settings) else "none"),
         "replicas": setting("time_slices"),
         "runtime_class": None if setting("runtime_class") == NONE else setting("runtime_class"),
@@ -82,6 +84,7 @@ COMPONENT = Component(
     "k8s_device_plugin",
     roles=("k8s_device_plugin",),
     converters={
+        **values.of_fields(Member, "k8s_device_plugin"),
         "k8s_device_plugin_version": lambda value: values.version(value, "0.20.0"),
         "k8s_device_plugin_runtime_class": lambda value: values.NONE if values.is_none(value) else _object_name(value),
         "k8s_device_plugin_namespace": _object_name,

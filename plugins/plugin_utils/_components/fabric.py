@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ...module_utils._fabric.perftest import Side
 from .._core import values
 from .._core.modes import Mode
 from .model import Component, Run, Stage, Step
@@ -26,12 +27,11 @@ def _rails(value: Any) -> list[str]:
 
 
 _CONVERTERS: values.Converters = {
+    **values.of_fields(Side, "fabric"),
     "fabric_rails": _rails,
     "fabric_min_gbps": values.number,
     "fabric_min_percent": values.between(1, 100),
     "fabric_size": _size,
-    "fabric_duration": values.between(1, 3600),
-    "fabric_queue_pairs": values.between(1, 16384),
     "fabric_tcp_port": values.between(1024, 65400),
     "fabric_wait": values.between(1, 3600),
     "fabric_address": values.matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", "a host name or an IPv4 address"),

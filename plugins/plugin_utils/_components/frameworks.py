@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._core.errors import GpufleetError
 from ...module_utils._core.findings import Finding, finding
 from ...module_utils._frameworks import public
-from ...module_utils._frameworks.model import Environment
+from ...module_utils._frameworks.model import Environment, Tools
 from ...module_utils._frameworks.pip import SEED_PACKAGE
 from ...module_utils._platform.versions import numbers
 from .._catalog import frameworks, gpus, releases
@@ -73,6 +73,7 @@ def _read_environment(name: str, given: Any) -> dict[str, Any]:
 
 
 _CONVERTERS: values.Converters = {
+    **values.of_fields(Tools, "frameworks"),
     "frameworks_environments": lambda value: {
         key: _read_environment(key, item) for key, item in values.mapping(value).items()
     },

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._core.errors import GpufleetError
+from ...module_utils._core.fields import by_name
 from ...module_utils._core.findings import Finding, finding
-from ...module_utils._nfs import export, mount_options, paths, share
+from ...module_utils._nfs import export, mount_options, nfsd, paths, share
+from ...module_utils._nfs.mounts import Settings as MountSettings
 from .._core import values
 from .._core.refusal import refusal
 from .._stack.set_parts import for_modules
@@ -101,11 +103,9 @@ def _exports(value: Any) -> list[dict[str, Any]]:
 _CONVERTERS: values.Converters = {
     "nfs_client_mounts": _mounts,
     "nfs_client_options": _shared_options,
-    "nfs_client_timeout": values.between(1, 600),
     "nfs_server_exports": _exports,
-    # The kernel's NFSD_MAXSERVS.
-    "nfs_server_threads": values.between(1, 8192),
-    "nfs_server_rdma_port": values.between(1, 65535),
+    **values.of_fields(nfsd.Settings, "nfs_server"),
+    **values.of_fields(MountSettings, "nfs_client"),
 }
 
 
@@ -122,7 +122,8 @@ def plan(context: Context) -> Part:
     ]
     server_modules = ["nfsd", "rpcrdma"] if settings["nfs_server_rdma"] else ["nfsd"]
     server_set = context.tools("nfs_server", [_SERVER, *for_modules(context.node, server_modules)] if exports else [])
-    findings = list(_export_findings(context)) if is_server and exports else []
+    rdma_port = settings["nfs_server_rdma_port"] if settings["nfs_server_rdma"] else None
+    findings = list(_export_findings(context, rdma_port)) if is_server and exports else []
     try:
         findings += _mount_findings(share.read(mounts), settings["cuda_module_dir"])
     except GpufleetError as error:
@@ -133,7 +134,7 @@ def plan(context: Context) -> Part:
         "has_exports": bool(exports) or _SERVER in installed,
         "has_mounts": bool(mounts) or _CLIENT in installed,
         "server_rules": server_set["nfs_server"]["rules"] if server_set else {},
-        "rdma_port": settings["nfs_server_rdma_port"] if settings["nfs_server_rdma"] else None,
+        "rdma_port": rdma_port,
         "mounts": mounts,
         "own_exports": [item.path for item in export.read(exports)] if is_server else [],
     }
@@ -141,15 +142,16 @@ def plan(context: Context) -> Part:
     return Part(arguments, sets, findings)
 
 
-def _export_findings(context: Context) -> Iterator[Finding]:
+def _export_findings(context: Context, rdma_port: int | None) -> Iterator[Finding]:
     settings, system = context.settings, context.node.os
     for item in export.read(settings["nfs_server_exports"]):
         yield from export.advice(item)
-    if (system.id, system.version) == ("ubuntu", "20.04") and (
-        settings["nfs_server_rdma"] or settings["nfs_server_threads"]
-    ):
-        found, remedy = "Ubuntu 20.04's server does not read /etc/nfs.conf.d", "Unset them for this host."
-        yield refusal("nfs_server_rdma and nfs_server_threads", "", found, remedy)
+    server = {**by_name(nfsd.Settings, settings, "nfs_server_"), "rdma_port": rdma_port}
+    in_drop_in = [name for name, value in server.items() if nfsd.Settings(**{name: value}).configuration()]
+    if in_drop_in and (system.id, system.version) == ("ubuntu", "20.04"):
+        names = sorted("nfs_server_rdma" if name == "rdma_port" else f"nfs_server_{name}" for name in in_drop_in)
+        found, remedy = "Ubuntu 20.04's server does not read /etc/nfs.conf.d", "Leave that unset for this host."
+        yield refusal(" and ".join(names), "", found, remedy)
 
 
 def _mount_findings(shares: Sequence[share.Share], module_dir: str) -> Iterator[Finding]:

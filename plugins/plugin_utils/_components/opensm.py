@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._core.credentials import HIDDEN
 from ...module_utils._core.findings import finding
 from ...module_utils._opensm.config import KEY, RESERVED, UPSTREAM_ENGINES
+from ...module_utils._opensm.model import Request
 from .._core import values
 from .._stack.set_parts import for_modules
 from .model import Component, Context, Gate, Part, Run, Step
@@ -60,6 +61,7 @@ def _options(value: Any) -> dict[str, str]:
 
 
 _CONVERTERS: values.Converters = {
+    **values.of_fields(Request, "opensm"),
     "opensm_ports": _ports,
     "opensm_priority": priority,
     "opensm_routing_engine": _engines,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
+from ...module_utils._core.fields import by_name
 from ...module_utils._core.findings import Finding, finding
 from ...module_utils._tuning import settings as tuning
 from ...module_utils._tuning.sysctl import HUGEPAGES
@@ -28,6 +29,7 @@ def _governor(value: Any) -> str:
 
 
 _CONVERTERS: values.Converters = {
+    **values.of_fields(tuning.Settings, "tuning"),
     "tuning_profile": values.one_of(
         ("auto", "compute", "roce", values.NONE),
         {"false": values.NONE, "off": values.NONE, "gpufleet-compute": "compute", "gpufleet-roce": "roce"},
@@ -35,7 +37,6 @@ _CONVERTERS: values.Converters = {
     "tuning_cpu_governor": _governor,
     "tuning_transparent_hugepages": values.one_of(("always", "madvise", "never")),
     "tuning_interfaces": lambda value: tuning.interface_names(values.words(value)),
-    "tuning_queue_length": values.between(1, 1_000_000),
     "tuning_channels": _channels,
     "tuning_sysctl": lambda value: tuning.sysctl_values(values.mapping(value)),
     "tuning_limits": lambda value: tuning.limit_values(values.mapping(value)),
@@ -47,7 +48,6 @@ _CONVERTERS: values.Converters = {
 
 #: Variables that are another way to write a key of tuning_sysctl.
 _KEYS = {"tuning_numa_balancing": "kernel.numa_balancing", "tuning_hugepages": HUGEPAGES}
-_ROCE_SETTINGS = ("tuning_interfaces", "tuning_queue_length", "tuning_channels")
 
 
 def plan(context: Context) -> Part:
@@ -71,10 +71,9 @@ def plan(context: Context) -> Part:
 
 def _wanted(settings: Settings) -> tuning.Settings:
     """Each field has the value of the setting tuning_FIELD, so a new one needs no line here."""
-    by_field = {name.removeprefix("tuning_"): value for name, value in settings.items() if name.startswith("tuning_")}
     named = {key: str(int(settings[name])) for name, key in _KEYS.items() if settings[name] is not None}
-    by_field |= {"governor": settings["tuning_cpu_governor"], "sysctl": {**settings["tuning_sysctl"], **named}}
-    return tuning.Settings(**{item.name: by_field[item.name] for item in fields(tuning.Settings)})
+    derived = {"governor": settings["tuning_cpu_governor"], "sysctl": {**settings["tuning_sysctl"], **named}}
+    return tuning.Settings(**by_name(tuning.Settings, settings, "tuning_") | derived)
 
 
 def _contradictions(context: Context, wanted: tuning.Settings) -> Iterator[Finding]:
@@ -83,7 +82,7 @@ def _contradictions(context: Context, wanted: tuning.Settings) -> Iterator[Findi
         if settings["tuning_sysctl"].get(key, wanted.sysctl.get(key)) != wanted.sysctl.get(key):
             yield refusal(name, "one value", f"tuning_sysctl has another for {key}", "Remove one of the two.")
     for name in wanted.for_the_profile():
-        if wanted.profile == NONE or (wanted.profile == "compute" and name in _ROCE_SETTINGS):
+        if wanted.profile == NONE or (wanted.profile == "compute" and name in tuning.FOR_ROCE):
             found = f"it does nothing with tuning_profile: {wanted.profile}"
             yield finding("settings", "warn", name, "", found, "Unset it, or change tuning_profile.")
     if settings["tuning_iommu"] and context.node.os.architecture != "x86_64":

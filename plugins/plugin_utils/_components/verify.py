@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any
 
 from ...module_utils._core.findings import UNREACHABLE
+from ...module_utils._health.model import Settings
 from .._core import values
 from .._core.modes import Mode
 from .model import Component, Run, Stage, Step
@@ -33,6 +34,7 @@ def _waiver(item: Any) -> dict[str, str | None]:
 
 
 _CONVERTERS: values.Converters = {
+    **values.of_fields(Settings, "verify"),
     "verify_waivers": _waivers,
     "verify_max_temperature": values.between(20, 120, "degrees Celsius,"),
     "verify_min_host_copy": values.number,
@@ -53,6 +55,7 @@ COMPONENT = Component(
     roles=("verify",),
     is_harmless=True,
     converters=_CONVERTERS,
+    modules={"gpu_health": "verify"},
     steps=(
         Step("verify_health", Stage.VERIFY, _is_verified, must_answer=True),
         Step("verify_cuda", Stage.VERIFY, _runs_kernels, must_answer=True),

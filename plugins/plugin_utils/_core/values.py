@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import yaml
@@ -187,6 +188,18 @@ def matching(pattern: str, expected: str) -> Callable[[Any], str]:
         return text(value)
 
     return convert
+
+
+_OF_FIELD: dict[str, Callable[..., Callable[[Any], Any]]] = {"between": between, "matching": matching}
+
+
+def of_fields(settings_class: type[Any], role: str) -> Converters:
+    """For the setting ROLE_NAME of each field NAME that declares a range or a pattern."""
+    return {
+        f"{role}_{item.name}": _OF_FIELD[kind](*arguments)
+        for item in fields(settings_class)
+        for kind, arguments in item.metadata.items()
+    }
 
 
 def accepted_by(check: Callable[[Any], object], convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

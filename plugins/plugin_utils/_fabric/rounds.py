@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._core.errors import GpufleetError
+from ...module_utils._core.fields import by_name
+from ...module_utils._fabric.perftest import Side
 from .evidence import Pair
 from .members import Member
 from .rails import Endpoint
@@ -71,8 +73,8 @@ def schedule(pairs: Sequence[Pair], members: Sequence[Member], forks: int, stage
         for index, pair in enumerate(packed):
             settings, server = by_host[pair.sender.host].settings, by_host[pair.receiver.host]
             both_ways = settings["fabric_bidirectional"]
-            shared = {name: settings[f"fabric_{name}"] for name in ("size", "duration", "queue_pairs")}
-            shared |= {"bidirectional": both_ways, "tcp_port": next(tcp_ports[server.host]), "peer": server.address}
+            shared = by_name(Side, settings, "fabric_")
+            shared |= {"tcp_port": next(tcp_ports[server.host]), "peer": server.address}
             test = {"test": f"{stage}.{number}.{index}", "sender": pair.sender.key, "receiver": pair.receiver.key}
             for role, end in (("client", pair.sender), ("server", pair.receiver)):
                 side = {"role": role, **shared, **_port_options(end, by_host[end.host])}

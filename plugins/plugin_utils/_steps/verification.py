@@ -74,6 +74,7 @@ def options(run: RunState, mode: Mode) -> dict[str, Any]:
     has_just_started = is_site and not run.check_mode and run.has_changed(*_FABRIC)
     has_just_started |= mode in (Mode.UPGRADE_FORWARD, Mode.UPGRADE)
     given = {
+        **plan["options"]["gpu_health"],
         **{name: wanted[name] for name in ("driver", "cuda", "cudnn", "nccl")},
         "hardware": settings["gpufleet_hardware"] and _without_none(settings["gpufleet_hardware"]),
         "ignored_gpus": settings["gpufleet_ignored_gpus"],
@@ -88,13 +89,11 @@ def options(run: RunState, mode: Mode) -> dict[str, Any]:
         else None,
         "rails": settings["fabric_rails"],
         "gpudirect": plan["rdma"]["gpudirect"],
-        "max_temperature": settings["verify_max_temperature"],
         "gpu_settings": plan["gpu"]["settings"],
         "mounts": plan["nfs"]["mounts"],
         "own_exports": plan["nfs"]["own_exports"],
         "timeout": settings["verify_smi_timeout"],
         "mount_timeout": settings["nfs_client_timeout"],
-        "fabric_timeout": settings["verify_fabric_timeout"],
         "port_timeout": min(_PORT_TIMEOUT_S, settings["verify_fabric_timeout"]) if has_just_started else 0,
         "summarised": True,
     }

@@ -157,7 +157,9 @@ class Node:
     def mount(self, *entries, check=False, foreseen=False, own=(), late=(), caller="inventory"):
         self.commands.clear()
         changes = Changes(check_mode=check)
-        mounts.Mounts(changes, 10, examine_mount, late, caller=caller).converge(self.shares(*entries), own, foreseen)
+        mounts.Mounts(mounts.Settings(10, late, caller=caller), examine_mount, changes).converge(
+            self.shares(*entries), own, foreseen
+        )
         return changes
 
     def export(self, *entries, check=False, foreseen=False, threads=None, rdma_port=None, busy=(), caller="inventory"):
@@ -166,7 +168,9 @@ class Node:
         typed = [{"path": self.path, "clients": "192.0.2.0/24", **entry} for entry in entries]
         declared = export.read(CONVERTERS["nfs_server_exports"](typed))
         elsewhere = None if busy is None else Answer(tuple(Reason("busy_host", host) for host in busy))
-        exports.Exports(changes, elsewhere, caller=caller).converge(declared, threads, rdma_port, foreseen)
+        exports.Exports(changes, elsewhere, caller=caller).converge(
+            declared, nfsd.Settings(threads, rdma_port), foreseen
+        )
         return changes
 
 

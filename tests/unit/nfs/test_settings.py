@@ -151,3 +151,15 @@ def test_units_are_named_as_systemd_names_them():
     folders = ["/data", "/mnt/team data", "/.hidden/a-b.c", "/données/100%", "/a:b_c/$x'@"]
     names = subprocess.run(["systemd-escape", "--path", *folders], capture_output=True, text=True, check=True).stdout
     assert list(map(paths.unit_stem, folders)) == names.split()
+
+
+@pytest.mark.parametrize("name", ["nfs_server_threads", "nfs_server_rdma_port", "nfs_client_timeout"])
+def test_the_range_of_a_settings_field_is_checked_before_any_change(name):
+    assert name in said("fail", **{name: 70000})
+
+
+def test_ubuntu_20_04_refuses_only_the_server_settings_that_are_set():
+    given = {"node": nodes.bare(os=replace(nodes.UBUNTU, version="20.04")), "nfs_server_exports": [EXPORT]}
+    assert "nfs_server" not in said("fail", **given)
+    refused = said("fail", **given, nfs_server_threads=64)
+    assert "nfs_server_threads" in refused and "nfs_server_rdma" not in refused

@@ -18,9 +18,9 @@ def examine(context: Context) -> HealthResult:
         facts["topology"] = smi["topology"]
     findings = [
         *identity.verify(smi, settings.hardware),
-        *errors.verify(smi),
-        *thermal.verify(smi, settings.max_temperature_c, declared),
-        *speed.verify(smi, declared),
+        *errors.verify(context),
+        *thermal.verify(context, declared),
+        *speed.verify(context, declared),
         *nvlink.verify(context.node, smi, settings.hardware, context.is_virtual),
         *nvlink_fabric.verify(smi),
     ]

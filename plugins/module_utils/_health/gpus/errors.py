@@ -7,6 +7,7 @@ from typing import Sequence
 
 from ..._core.findings import Finding, finding, is_bad, of_kind
 from ..._probes.nvidia_smi.gpu import Gpu, Info
+from ..model import Context
 from ..verdicts import NOT_REPORTED, Figures, Verdict, each_gpu, skip
 from .neighbours import same_model
 
@@ -24,7 +25,8 @@ REBOOT = "Drain the node and reboot it."
 _REPLACE = "Drain the node and have the GPU replaced; the vendor will want `nvidia-bug-report.sh`."
 
 
-def verify(smi: Info) -> list[Finding]:
+def verify(context: Context) -> list[Finding]:
+    smi = context.smi
     readings = each_gpu("gpu.readings", smi, _readings, lambda gpu: {"failed_readings": len(gpu["unreadable"]) or None})
     return [
         *each_gpu("gpu.ecc", smi, lambda gpu: _ecc(gpu, smi["gpus"]), _ecc_figures),

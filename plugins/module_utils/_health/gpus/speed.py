@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ..._core.findings import Finding
-from ..._probes.nvidia_smi.gpu import Gpu, Info
+from ..._probes.nvidia_smi.gpu import Gpu
+from ..model import Context
 from ..verdicts import NOT_REPORTED, Verdict, each_gpu, skip
 from .neighbours import Declared, best, commonest, same_board, same_model, same_settings
 
@@ -61,7 +62,9 @@ _MODES: dict[str, tuple[Callable[[Gpu], Any], Any]] = {
 }
 
 
-def verify(smi: Info, declared: Declared) -> list[Finding]:
+def verify(context: Context, declared: Declared) -> list[Finding]:
+    smi = context.smi
+
     def each(check: str, compare: Callable[[Gpu, Sequence[Gpu], Declared], list[Verdict]]) -> list[Finding]:
         def verdict(gpu: Gpu) -> Verdict:
             if len(same_model(gpu, smi["gpus"])) < 2:

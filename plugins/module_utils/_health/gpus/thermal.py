@@ -6,7 +6,8 @@ import statistics
 from typing import Sequence
 
 from ..._core.findings import Finding, Status
-from ..._probes.nvidia_smi.gpu import Gpu, Info
+from ..._probes.nvidia_smi.gpu import Gpu
+from ..model import Context
 from ..verdicts import NOT_REPORTED, Figures, Verdict, each_gpu, skip
 from .neighbours import Declared, is_loaded, same_settings
 
@@ -33,7 +34,9 @@ _LEAST_OF_NEIGHBOURS_CLOCK = 0.8
 _NEAR_ANY_LIMIT_C = 80
 
 
-def verify(smi: Info, max_temperature_c: int | None, declared: Declared) -> list[Finding]:
+def verify(context: Context, declared: Declared) -> list[Finding]:
+    smi, max_temperature_c = context.smi, context.settings.max_temperature_c
+
     def heat(gpu: Gpu) -> Figures:
         """Within the limits, a temperature only follows the load."""
         if _temperature(gpu, max_temperature_c).status != "fail":
