@@ -108,3 +108,20 @@ def test_there_is_no_reboot_into_a_kernel_without_the_module(lab, site):
     site.run(nvidia_driver_module_options={"NVreg_EnableGpuFirmware": 1}, gpufleet_ignored_work="other_nodes")
     assert site.boot_id(NODE) != boot
     assert "580.178.04" in lab.sh(NODE, "modinfo nvidia; nvidia-smi -L")
+
+
+def test_what_was_turned_off_or_damaged_by_hand_is_never_ok(lab, site):
+    watcher = "nvidia-cdi-refresh.path"
+    lab.sh(NODE, f"systemctl disable --now {watcher} docker.service docker.socket")
+    site.run(playbook="playbooks/audit.yml", status=2)
+    assert site.checks(NODE, "fail") == {"drift.container_toolkit", "container.service"}
+    lab.sh(NODE, "systemctl enable --now docker.socket docker.service")
+    assert site.run("--skip-tags=cudnn").standings() == {"not fully tested": 1}
+    assert lab.sh(NODE, f"systemctl is-enabled {watcher}; systemctl is-active {watcher}").split() == [
+        "enabled",
+        "active",
+    ]
+    assert site.run("--skip-tags=dcgm").standings() == {"ok": 1}
+    lab.sh(NODE, "sed -i /END/d /etc/nccl.conf; rm /etc/modprobe.d/*nouveau*")
+    assert site.run(status=2).changed(NODE) == 0
+    assert site.checks(NODE, "fail") == {"sites_own"}

@@ -11,9 +11,9 @@ from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import OVERRIDDEN, finding
 from .._fabric import survey
-from .._probes import network
+from .._probes import libraries, network
 
-PATH = "/etc/nccl.conf"
+PATH = libraries.NCCL_CONF
 OPTIONS: dict[str, Any] = {
     "rails": {"type": "list", "elements": "str", "default": []},
     "rail_count": {"type": "int"},

@@ -12,12 +12,15 @@ from .._core.files import Changes, peek, read_text, write_text
 from .._core.findings import SITES_OWN, finding, pending
 from .._probes.driver import parse_loaded
 from .._probes.nvidia_smi.properties import Smi
+from .._services import units
 from . import backups, cdi_files, dev_char
 from .plan import COMPONENT
 
 DRIVER_VERSION = "/proc/driver/nvidia/version"
 MODULES = "/lib/modules"
 REFRESH = "nvidia-cdi-refresh.service"
+#: It starts the service whenever the driver or the toolkit changes.
+_WATCHER = "nvidia-cdi-refresh.path"
 _NAME = "nvidia.yaml"
 _GENERATE_TIMEOUT_S = 120
 
@@ -117,6 +120,8 @@ def _refreshed_path(changes: Changes, environment: Mapping[str, str]) -> str | N
         changes.note(REFRESH, "disabled", "enabled")
         if not changes.check_mode:
             systemd.systemctl("enable", "--no-reload", REFRESH).check(f"enable {REFRESH}")
+    if not systemd.units([_WATCHER])[_WATCHER].masked:
+        units.keep_running([_WATCHER], changes)
     return environment.get("NVIDIA_CTK_CDI_OUTPUT_FILE_PATH") or os.path.join(cdi_files.DYNAMIC, _NAME)
 
 

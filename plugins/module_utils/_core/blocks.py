@@ -22,15 +22,32 @@ def without(text: str) -> str:
     return _BLOCK.sub("", text)
 
 
-def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> bool:
-    """Makes the block hold `lines`, or removes it for none. The diff omits the rest, which may hold a password."""
+def _read(path: str) -> str:
     refuse_masked(path)
-    before = read_text(path) or ""
-    theirs, old = without(before), content(before)
-    if _BEGIN in theirs or _END in theirs:
+    text = read_text(path) or ""
+    if _BEGIN in without(text) or _END in without(text):
         raise GpufleetError(
             f"{path} has only one of the lines {_BEGIN!r} and {_END!r}.", "Remove it, or add the other."
         )
+    return text
+
+
+def obstacle(path: str) -> str | None:
+    """Why `keep` would refuse the file, and what to do."""
+    try:
+        _read(path)
+    except PermissionError:
+        # A run that is not root's writes nothing.
+        return None
+    except (GpufleetError, OSError) as error:
+        return str(error)
+    return None
+
+
+def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> bool:
+    """Makes the block hold `lines`, or removes it for none. The diff omits the rest, which may hold a password."""
+    before = _read(path)
+    theirs, old = without(before), content(before)
     block = "".join(f"{line}\n" for line in (_BEGIN, *lines, _END)) if lines else ""
     if block and theirs and not at_top:
         if not theirs.endswith("\n"):

@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass, field
 
 from .._boot import requests
-from .._core import state
+from .._core import blocks, state
 from .._core.files import peek
 from .._core.reboot_reasons import RebootReason, from_lines
 from .._core.runner import which
@@ -56,6 +56,8 @@ class Node(Essentials):
     default_cuda: str | None = None
     has_docker: bool = False
     has_imex_domain: bool = False
+    #: Why our block in nccl.conf could not be written.
+    nccl_conf_obstacle: str | None = None
     disks: dict[str, system.Disk] = field(default_factory=dict)
     gpu_roles: summary.Summary = field(default_factory=summary.Summary)
     upgrade: journal.Summary = field(default_factory=journal.Summary)
@@ -94,6 +96,7 @@ def _read(ask_schedulers: bool, names: Names | None, installed: dict[str, Instal
         default_cuda=libraries.default_toolkit(),
         has_docker=bool(which("dockerd")),
         has_imex_domain=os.path.exists("/etc/nvidia-imex/nodes_config.cfg"),
+        nccl_conf_obstacle=blocks.obstacle(libraries.NCCL_CONF),
         disks=system.disks(),
         gpu_roles=summary.probe(),
         upgrade=journal.summary(),

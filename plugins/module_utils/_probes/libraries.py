@@ -16,6 +16,7 @@ from .._core.runner import Result, run, which
 from .._platform import conventions, versions
 
 CUDA_LINK = "/usr/local/cuda"
+NCCL_CONF = "/etc/nccl.conf"
 DEFAULT_NVCC = f"{CUDA_LINK}/bin/nvcc"
 _TIMEOUT_S = 20
 _LOGIN_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh", conventions.here().BASHRC)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._core.findings import SITES_OWN, Finding, finding
+from ...module_utils._probes.libraries import NCCL_CONF
 from .._core import values
 from .._stack import extra_packages, package_sets
 from .model import STACK, Component, Context, Gate, Part, Step
@@ -23,7 +25,14 @@ def plan(context: Context) -> Part:
         "toolkits": list(map(values.cuda_minor, stack.cuda)),
         "module_dir": None if settings["cuda_module_dir"] == values.NONE else settings["cuda_module_dir"],
     }
-    return Part(arguments, package_sets.libraries(stack, settings, context.node))
+    return Part(arguments, package_sets.libraries(stack, settings, context.node), _nccl_conf_blockers(context))
+
+
+def _nccl_conf_blockers(context: Context) -> list[Finding]:
+    is_applied = context.is_gpu_node and not context.is_for_lock and context.role in (None, "nccl", "preflight")
+    is_written = is_applied and (context.stack.nccl is not None or context.settings["nccl_settings"])
+    obstacle = context.node.nccl_conf_obstacle
+    return [finding(SITES_OWN, "fail", NCCL_CONF, found=obstacle)] if obstacle and is_written else []
 
 
 COMPONENT = Component(

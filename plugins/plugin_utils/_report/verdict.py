@@ -111,7 +111,8 @@ def unanswered(run: RunState) -> list[str]:
     """The steps that should have run on the node, and have no result."""
     stages = set(_REQUIRED_STAGES.get(run.mode, ()))
     # Check mode's "ok" also says that nothing would change. A host without GPUs has no other checks than its roles'.
-    if run.mode is Mode.SITE and (run.check_mode or not run.plan["is_gpu_node"]):
+    # Tags can leave out a role whose work no check of verification would miss.
+    if run.mode is Mode.SITE and (run.check_mode or not run.plan["is_gpu_node"] or _has_tags(run)):
         stages |= {Stage.PREFLIGHT, Stage.CONVERGE}
     if run.mode is Mode.UPGRADE_FORWARD and not run.plan["is_gpu_node"]:
         stages.add(Stage.CONVERGE)
@@ -125,6 +126,10 @@ def unanswered(run: RunState) -> list[str]:
         and step.is_due(run)
         and (not run.outcome(name) or (step.must_answer and run.outcome(name).get("skipped")))
     ]
+
+
+def _has_tags(run: RunState) -> bool:
+    return "all" not in run.variables.get("ansible_run_tags", ["all"]) or bool(run.variables.get("ansible_skip_tags"))
 
 
 def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
@@ -146,8 +151,7 @@ def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
     if not missing:
         return []
     roles = ", ".join(dict.fromkeys(map(registry.role_of, missing)))
-    has_tags = "all" not in run.variables.get("ansible_run_tags", ["all"]) or run.variables.get("ansible_skip_tags")
-    if has_tags and run.mode in _TAKE_TAGS:
+    if _has_tags(run) and run.mode in _TAKE_TAGS:
         # To run one role is the everyday use of site.yml, and no cause for a warning.
         return untested("skip" if run.mode is Mode.SITE else "warn", f"The tags left out {roles}.")
     return untested("unknown", f"No result came from {roles}.", "Fix any error above, and run the whole playbook.")

@@ -30,6 +30,7 @@ class Systemd:
     def __init__(self):
         self.pids = {}
         self.enabled = set()
+        self.masked = set()
         self.limited = set()
         self.actions = []
         self.starts = lambda: True
@@ -42,11 +43,17 @@ class Systemd:
             out = self.journal
         elif verb == "show":
             out = (
-                f"LoadState=loaded\nActiveState={'active' if unit in self.pids else 'inactive'}\n"
+                f"LoadState={'masked' if unit in self.masked else 'loaded'}\n"
+                f"ActiveState={'active' if unit in self.pids else 'inactive'}\n"
                 f"UnitFileState={'enabled' if unit in self.enabled else 'disabled'}\nMainPID={self.pids.get(unit, 0)}\n"
             )
         elif verb == "reset-failed":
             self.limited.discard(unit)
+        elif verb == "is-enabled":
+            out = "enabled" if unit in self.enabled else "disabled"
+        elif verb == "start":
+            self.actions.append(f"start {unit}")
+            self.pids[unit] = 0
         elif verb == "enable":
             self.actions.append(" ".join(argv[1:]))
             self.enabled.add(unit)

@@ -13,6 +13,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files impor
 
 OLD, NEW = "570.86.15", "580.178.04"
 TWO_GPUS = ("0000:1b:00.0", "0000:43:00.0")
+WATCHER = "nvidia-cdi-refresh.path"
 NVIDIA_CTK = """
 import os, shutil
 if sys.argv[1:3] == ["cdi", "generate"]:
@@ -61,6 +62,8 @@ def ensure(check=False, generate=True, compare=False):
 
 
 def install_refresh(node, module="nvidia"):
+    node.systemd.enabled.add(WATCHER)
+    node.systemd.pids[WATCHER] = 0
     node.write(f"lib/modules/{os.uname().release}/modules.dep", f"updates/dkms/{module}.ko.zst:\n")
     node.write(
         "lib/systemd/nvidia-cdi-refresh.service",
@@ -96,6 +99,20 @@ def test_the_refresh_service_is_enabled_without_a_reload_and_its_file_is_the_onl
     assert not ensure()["changed"]
     assert not (node.root / "etc/cdi").exists()
     assert node.systemd.actions == ["enable --no-reload nvidia-cdi-refresh.service"]
+
+
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_a_watcher_that_was_turned_off_is_drift_and_comes_back_unless_it_is_masked(node, is_masked):
+    install_refresh(node)
+    ensure()
+    node.systemd.enabled.remove(WATCHER)
+    del node.systemd.pids[WATCHER]
+    node.systemd.masked = {WATCHER} if is_masked else set()
+    assert ensure(check=True)["changed"] != is_masked
+    assert WATCHER not in node.systemd.enabled
+    ensure()
+    assert (WATCHER in node.systemd.enabled, WATCHER in node.systemd.pids) == (not is_masked, not is_masked)
+    assert not ensure()["changed"]
 
 
 @pytest.mark.parametrize("why", ["masked", "unknown module"])

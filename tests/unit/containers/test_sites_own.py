@@ -37,7 +37,7 @@ def test_the_sites_udev_rule_stays(node, rule, status):
 
 def test_dockers_wrapper_stays_and_counts_as_the_runtime_until_the_inventory_names_another(node):
     node.program("dockerd")
-    node.program("wrapper")
+    node.program("wrapper", "print('NVIDIA Container Runtime version 1.20.1')")
     settings = {"runtimes": {"nvidia": {"path": str(node.root / "bin/wrapper"), "args": ["-d"]}}}
     node.write(node.daemon_json, json.dumps(settings))
     assert said(node.configure()) == [("sites_own", "warn", str(node.daemon_json))]

@@ -86,6 +86,13 @@ def test_tags_that_leave_out_verification_fail_nothing_in_site_yml():
     assert (text.paragraphs(fleet.shown()), len(fleet.notes())) == ([], 1)
 
 
+@pytest.mark.parametrize("tags", [{"ansible_skip_tags": ["cudnn"]}, {"ansible_run_tags": ["cuda", "verify"]}])
+def test_a_verified_node_is_not_ok_if_the_tags_left_out_a_role_and_that_fails_nothing(tags):
+    fleet = judged({"a": whole_run(Mode.SITE, False, {"_cudnn_packages_outcome": None, **tags})})
+    assert (standings(fleet), fleet.failing()) == ({"a": "untested"}, [])
+    assert standings(judged({"a": whole_run(Mode.SITE, False, tags)})) == {"a": "ok"}
+
+
 @pytest.mark.parametrize("mode", sorted(set(Mode) - {mode for mode, _is_dry in NEEDED}))
 def test_a_run_that_does_not_verify_never_says_ok(mode):
     assert standings(judged({"a": whole_run(mode)})) == {"a": "untested"}

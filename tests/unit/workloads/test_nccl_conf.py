@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._collectives import nccl_conf
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core import blocks
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
 from tests.unit import nodes
 
@@ -32,3 +33,18 @@ def test_they_are_written_without_nccls_packages_too_since_frameworks_bring_thei
     plan = nodes.planned(nodes.bare(), nccl_version="none", nccl_settings=settings)
     (task,) = (task for task in yaml.safe_load(TASKS.read_text()) if "gpufleet.cluster.nccl_conf" in task)
     assert jinja2.Environment().compile_expression(task["when"])(_gpufleet_plan=plan) is is_written
+
+
+@pytest.mark.parametrize("lost", ["# BEGIN gpufleet.cluster\n", "# END gpufleet.cluster\n"])
+def test_a_lost_marker_is_a_blocker_where_the_block_would_be_written(tmp_path, lost):
+    path = tmp_path / "nccl.conf"
+    assert blocks.obstacle(str(path)) is None
+    blocks.keep(str(path), DEBUG, at_top=True, changes=Changes(check_mode=False))
+    assert blocks.obstacle(str(path)) is None
+    path.write_text(path.read_text().replace(lost, ""))
+    node = nodes.converged(nccl_conf_obstacle=blocks.obstacle(str(path)))
+
+    def blockers(**typed):
+        return [item["subject"] for item in nodes.planned(node, **typed)["findings"] if item["status"] == "fail"]
+
+    assert (blockers(), blockers(nccl_version="none")) == ([nccl_conf.PATH], [])

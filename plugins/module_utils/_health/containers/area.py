@@ -8,17 +8,18 @@ import time
 from typing import Sequence
 
 from ..._containers import cdi_files, containerd_files, known, toolkit
-from ..._containers.plan import operators_program
+from ..._containers.plan import QUERY_TIMEOUT_S, operators_program
 from ..._core import systemd
 from ..._core.errors import GpufleetError
 from ..._core.findings import Finding
-from ..._core.runner import which
+from ..._core.runner import run, which
 from ..._probes.nvidia_smi.gpu import Gpu
 from ..model import Context, HealthResult
 from . import checks
 
 #: Soon after a boot, a runtime may still be on its way up.
 _START_TIMEOUT_S = 40
+_MOST_PROGRAM_BYTES = 128 * 2**20
 
 
 def examine(context: Context) -> HealthResult:
@@ -26,7 +27,7 @@ def examine(context: Context) -> HealthResult:
     names = known.chosen(required or ())
     findings = _specifications(loaded.version if loaded else None, context.smi["gpus"])
     findings += [_runtime(name, required) for name in names]
-    findings += [_service(name, required) for name in names]
+    findings += checks.services({name: _service(name) for name in names}, required)
     if not names:
         findings.append(checks.no_runtime())
     return HealthResult(findings)
@@ -55,9 +56,20 @@ def _runtime(name: str, required: Sequence[str] | None) -> Finding:
         # The GPU Operator's toolkit has settings of its own.
         if registration["status"] != "pass" or operators_program(programs):
             return registration
+        if other := next((program for program in programs if not _leads_to_nvidia(program)), None):
+            return checks.other_program(name, other)
         return checks.toolkit_problem(name, _toolkit(name, bool(programs), required)) or registration
     except (PermissionError, GpufleetError) as error:
         return checks.unreadable_settings(name, error)
+
+
+def _leads_to_nvidia(program: str) -> bool:
+    """A wrapper names a program of the toolkit, or passes on `--version`, which `docker info` asks of it too."""
+    if os.path.basename(program).startswith("nvidia-container-runtime"):
+        return True
+    with open(which(program) or program, "rb") as stream:
+        names_toolkit = re.search(rb"nvidia-(container|ctk|cdi)", stream.read(_MOST_PROGRAM_BYTES))
+    return bool(names_toolkit) or "NVIDIA Container Runtime" in run([program, "--version"], QUERY_TIMEOUT_S).stdout
 
 
 def _toolkit(name: str, has_handler: bool, required: Sequence[str] | None) -> checks.Toolkit:
@@ -72,7 +84,7 @@ def _toolkit(name: str, has_handler: bool, required: Sequence[str] | None) -> ch
     )
 
 
-def _service(name: str, required: Sequence[str] | None) -> Finding:
+def _service(name: str) -> checks.Service:
     service, socket = f"{name}.service", f"{name}.socket"
     deadline = time.monotonic() + _START_TIMEOUT_S
     while not (unit := systemd.units([service])[service]).active and _is_starting(service):
@@ -80,9 +92,7 @@ def _service(name: str, required: Sequence[str] | None) -> Finding:
             break
         time.sleep(1)
     has_socket = unit.exists and not unit.active and systemd.units([socket])[socket].active
-    return checks.service(
-        name, checks.Service(unit.exists, unit.active, unit.enabled, unit.masked, has_socket), required
-    )
+    return checks.Service(unit.exists, unit.active, unit.enabled, unit.masked, has_socket)
 
 
 def _is_in_service(name: str, required: Sequence[str] | None) -> bool:

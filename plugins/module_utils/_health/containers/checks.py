@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from ..._containers import toolkit
-from ..._containers.plan import NVIDIA, is_another_program
+from ..._containers.plan import NVIDIA, NVIDIA_RUNTIME, is_another_program
 from ..._core.errors import GpufleetError
 from ..._core.findings import Finding, Status, finding, needs_root
 from ..._probes.nvidia_smi.gpu import Gpu
@@ -108,6 +108,12 @@ def registration(name: str, programs: Sequence[str], installed: Collection[str],
     return finding(_RUNTIME, status, name, _SETTINGS, "it is not there", "Run site.yml.", "site")
 
 
+def other_program(name: str, program: str) -> Finding:
+    found = f"the handler runs {program}, which does not lead to NVIDIA's runtime, so its containers get no GPU"
+    remedy = f"Give the handler {NVIDIA_RUNTIME}, or take it out of the settings and run site.yml."
+    return finding(_RUNTIME, "fail", name, _SETTINGS, found, remedy)
+
+
 def toolkit_problem(name: str, read: Toolkit) -> Finding | None:
     """What keeps a container from starting with its GPUs, although the runtime knows NVIDIA's."""
     expected = "containers that start with their GPUs"
@@ -129,14 +135,23 @@ def toolkit_problem(name: str, read: Toolkit) -> Finding | None:
     return finding(_RUNTIME, status, name, expected, f"in {toolkit.CONFIG}, {fault.found}", fault.remedy)
 
 
-def service(name: str, unit: Service, required: Sequence[str] | None) -> Finding:
-    """It must run if the inventory names it, or if it is meant to start at boot."""
-    if not unit.exists:
-        return finding(_SERVICE, "skip", name, "running", "systemd has no unit for it")
-    if unit.active:
-        return finding(_SERVICE, "pass", name, "running", "it is")
-    if unit.has_active_socket and not (unit.enabled or unit.masked):
-        return finding(_SERVICE, "pass", name, "running", "its socket starts it")
-    status: Status = "fail" if name in (required or ()) or unit.enabled else "warn"
-    remedy = f"See `journalctl -u {name}`, then run `systemctl enable --now {name}`."
-    return finding(_SERVICE, status, name, "running", "it is down", remedy)
+def services(units: Mapping[str, Service], required: Sequence[str] | None) -> Iterator[Finding]:
+    """One must run if the inventory names it, if it is meant to start at boot, or if the toolkit would serve none."""
+    is_toolkit_idle = required is not None and not any(map(_can_serve, units.values()))
+    for name, unit in units.items():
+        remedy = f"See `journalctl -u {name}`, then run `systemctl enable --now {name}`."
+        if not unit.exists:
+            yield finding(_SERVICE, "skip", name, "running", "systemd has no unit for it")
+        elif _can_serve(unit):
+            yield finding(_SERVICE, "pass", name, "running", "it is" if unit.active else "its socket starts it")
+        elif name in (required or ()) or unit.enabled:
+            yield finding(_SERVICE, "fail", name, "running", "it is down", remedy)
+        elif is_toolkit_idle and not unit.masked:
+            remedy = f"Run `systemctl enable --now {name}`. If it is off on purpose, run `systemctl mask {name}`."
+            yield finding(_SERVICE, "fail", name, "running", "it is disabled, and no other runtime runs", remedy)
+        else:
+            yield finding(_SERVICE, "warn", name, "running", "it is down", remedy)
+
+
+def _can_serve(unit: Service) -> bool:
+    return unit.active or (unit.has_active_socket and not (unit.enabled or unit.masked))
