@@ -12,11 +12,41 @@ version_added: 0.1.0
 author: The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes
-  - gpufleet.cluster.drain
   - gpufleet.cluster.ignored_work
 description:
   - Internal to the role C(drain). Use the role.
 options:
+  state:
+    description: V(resumed) lifts a drain that this collection set, and leaves any other.
+    type: str
+    choices: [drained, resumed]
+    default: drained
+  name:
+    description: The node's name in the scheduler.
+    type: str
+  owner:
+    description: An upgrade lifts and relabels only its own drains.
+    type: str
+    choices: [operator, upgrade]
+    default: operator
+  reason:
+    description: What the scheduler shows. With V(resumed), only a drain with this reason is lifted.
+    type: str
+  relabel:
+    description: Whether an earlier drain by this collection gets the new reason.
+    type: bool
+    default: true
+  timeout:
+    description: Seconds to wait before failing with the blockers. With V(0) it checks once, and only returns them.
+    type: int
+    default: 0
+  since:
+    description: When the waiting began, as an earlier task returned it, so that several tasks share one deadline.
+    type: float
+  kill:
+    description: At the deadline, end the remaining jobs, and wait a little longer. A disruption budget still holds.
+    type: bool
+    default: false
   part:
     description:
       - V(local) runs on the node. It tells Slurm, and waits for jobs, logins and containers.

@@ -168,7 +168,7 @@ def test_the_plans_action_and_the_claim_name_no_role_and_a_declared_list_is_its_
 
 
 def test_each_task_of_a_module_that_gets_settings_by_name_takes_them():
-    declared = {(role, module) for component in registry.ALL for module, role in component.modules.items()}
+    declared = {(registry.role_of(prefix), module) for item in registry.ALL for module, prefix in item.modules.items()}
     taken = set()
     for path, task in TASKS:
         action = next((key for key in task if key.startswith("gpufleet.cluster.")), "")

@@ -42,7 +42,7 @@ COMPONENT = Component(
         "dcgm_exporter_version": values.version,
         "dcgm_exporter_listen": values.matching(LISTEN, 'ADDRESS:PORT, or ":PORT"'),
     },
-    modules={"dcgm_services": "dcgm", "dcgm_diag": "dcgm"},
+    modules={"dcgm_services": "dcgm", "dcgm_diag": "dcgm_diag"},
     plan=plan,
     steps=(
         Step("dcgm_packages", cures=("host.holds",), gates=Gate.FORWARD),

@@ -126,7 +126,7 @@ class Component:
     roles: tuple[str, ...] = ()
     #: Only for the settings whose type in the argument spec does not say enough.
     converters: Converters = field(default_factory=dict)
-    #: The modules that get their role's settings by name, each with that role. See `_settings/by_name.py`.
+    #: The modules that get settings by name, each with its settings' prefix. See `_settings/by_name.py`.
     modules: Mapping[str, str] = field(default_factory=dict)
     plan: Callable[[Context], Part] = _nothing
     steps: tuple[Step, ...] = ()

@@ -21,9 +21,9 @@ _PLUGINS = loader.ROLES.parent / "plugins"
 def pairs() -> dict[str, dict[str, str]]:
     """By module, the setting of each option that has one."""
     return {
-        module: {name: f"{role}_{name}" for name in _optional(module) if f"{role}_{name}" in loader.options()}
+        module: {name: f"{prefix}_{name}" for name in _optional(module) if f"{prefix}_{name}" in loader.options()}
         for component in registry.ALL
-        for module, role in component.modules.items()
+        for module, prefix in component.modules.items()
     }
 
 

@@ -1,7 +1,6 @@
 ---
 - name: Run DCGM's diagnostic, if the node is idle
   gpufleet.cluster.dcgm_diag:
-    level: "{{ _gpufleet_plan.settings.dcgm_diag_level }}"
     ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
     summarised: true
   module_defaults:

@@ -29,8 +29,7 @@ def examine(context: Context) -> HealthResult:
     if server.memory_gib:
         facts["memory_gib"] = round(server.memory_gib)
     findings = [
-        *checks.size(server, context.settings.hardware, context.is_virtual),
-        *checks.disks(machine.disk_use()),
+        *checks.server(context, server, machine.disk_use()),
         *checks.holds(node, holds.by_owner(), loose),
     ]
     return HealthResult(findings, facts)

@@ -9,12 +9,17 @@ from ..._core.hardware import Hardware
 from ..._platform import conventions, package_groups
 from ..._probes.essentials import Essentials
 from ..._probes.machine import Machine
+from ..model import Context
 
 #: The kernel keeps 1.6% of memory for its page tables, and firmware and a crash kernel take a few GiB. One missing
 #: module of 32 is 3.1%.
 _USABLE_SHARE, _RESERVED_GIB = 0.975, 6
 _FULL_PERCENT = 95
 _OR_PROFILE = "If the node is built that way, give gpufleet_hardware a mapping of its own."
+
+
+def server(context: Context, machine: Machine, disk_use: Mapping[str, int]) -> list[Finding]:
+    return [*size(machine, context.settings.hardware, context.is_virtual), *disks(disk_use)]
 
 
 def size(machine: Machine, hardware: Hardware | None, is_virtual: bool) -> Iterator[Finding]:
