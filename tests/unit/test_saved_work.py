@@ -194,3 +194,8 @@ def test_a_step_with_work_gets_only_a_dry_run_and_ends_the_round_trip(monkeypatc
     total = Changes(check_mode)
     done = converged_steps.run_steps({name: {"name": name} for name in names}, total)["steps"]
     assert (list(done), real_runs, total.changed) == (["settled"], [] if check_mode else ["settled"], False)
+
+
+def test_an_unset_setting_is_none_in_the_shared_round_trip_as_it_is_in_the_module():
+    plan = nodes.planned(NODE, cuda_module_dir="none")
+    assert converged.requests(site_run(**{PLAN: plan}))["cuda_environment"]["module_dir"] is None

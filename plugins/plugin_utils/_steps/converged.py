@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from .._run.run_state import CONVERGED, RunState
-from .._settings import loader
+from .._settings import by_name, loader
 
 Plan = Mapping[str, Any]
 
@@ -75,7 +75,8 @@ def requests(run: RunState, secrets_in_use: Collection[str] = ()) -> dict[str, d
         is_selected = {"all", "site", role}.intersection(selected) and role not in skipped
         if is_selected and is_due(run.plan) and module not in with_secrets:
             written = {name: _value(name, value, run.plan) for name, value in templates()[module].items()}
-            wanted[module] = {**run.plan["options"].get(module, {}), **written}
+            unset = dict.fromkeys(by_name.pairs().get(module, ()))
+            wanted[module] = {**unset, **run.plan["options"].get(module, {}), **written}
     return wanted
 
 
