@@ -159,6 +159,7 @@ from ..module_utils._core.files import Changes
 from ..module_utils._core.module import SUMMARISED, finish
 from ..module_utils._health import examination
 from ..module_utils._health.model import Settings
+from ..module_utils._watch import view
 
 _TEXT = {"type": "str"}
 _NUMBER = {"type": "int"}
@@ -196,7 +197,9 @@ def main() -> None:
     module = AnsibleModule(OPTIONS, supports_check_mode=True)
 
     def work(changes: Changes) -> dict[str, Any]:
-        result = examination.examine(Settings.from_params(module.params))
+        settings = Settings.from_params(module.params)
+        result = examination.examine(settings)
+        view.add_to(result, settings)
         changes.findings += result.findings
         return {"facts": result.facts}
 

@@ -76,6 +76,11 @@ errors:
   returned: always
   type: dict
   sample: {topology: "nvidia-smi topo -m exited with status 255: Failed to run topology matrix"}
+unreachable_gpus:
+  description: The PCI addresses of the GPUs that the driver counts, and that the tool says it could not open.
+  returned: always
+  type: list
+  elements: str
 driver_version:
   description: The version of the loaded kernel module, which drivers from 610 on call the KMD version.
   returned: always

@@ -21,6 +21,7 @@ Run = Literal[
     "fabric",
     "all_reduce",
     "lock",
+    "resume",
 ]
 
 #: Work that a run put off is a `warn` finding with this check and the component as its subject.
@@ -73,6 +74,8 @@ class Finding(_Required, total=False):
     next_run: Run
     #: The finding of the same node that is the cause of this one.
     follows_from: Cause
+    #: How many reboots have not cured the fault, once they are enough to call for a new part.
+    reboots_outlived: int
     #: The declared step that gave it.
     step: str
 

@@ -11,6 +11,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -22,6 +23,7 @@ from .errors import GpufleetError
 #: A command that prints more is killed, unless its caller allows it. The package list, the longest, has a few MiB.
 MAX_OUTPUT_BYTES = 64 * 2**20
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_PYTHON = "/usr/bin/python3"
 _GRACE_S = 0.2
 
 
@@ -62,6 +64,11 @@ def _search_path() -> str:
 
 def which(program: str) -> str | None:
     return shutil.which(program, path=_search_path())
+
+
+def system_python() -> str:
+    """For units and scripts. Ansible may have found python3.12, a name that an upgrade of the system takes away."""
+    return _PYTHON if os.path.exists(_PYTHON) else sys.executable
 
 
 def run(

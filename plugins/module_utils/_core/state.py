@@ -14,6 +14,10 @@ DIRECTORY = "/var/lib/gpufleet"
 FORMAT = 1
 
 
+class NewerFormatError(GpufleetError):
+    """A later release has written the file, which must be left as it is."""
+
+
 def _path(name: str) -> str:
     return os.path.join(DIRECTORY, f"{name}.json")
 
@@ -36,7 +40,7 @@ def read(path: str) -> dict[str, Any]:
             "Restore it, or move it away and run again.",
         ) from error
     if version > FORMAT:
-        raise GpufleetError(
+        raise NewerFormatError(
             f"{path} has format {version}, and this release of gpufleet.cluster reads format {FORMAT}.",
             "Use the release that wrote it, or a newer one.",
         )

@@ -19,6 +19,7 @@ class Unit:
     enabled: bool = False
     masked: bool = False
     main_pid: int = 0
+    starting: bool = False
 
 
 def is_running() -> bool:
@@ -46,6 +47,7 @@ def _parse_unit(block: str) -> Unit:
         enabled=values.get("UnitFileState") in ("enabled", "static", "generated", "indirect", "alias"),
         masked=values.get("LoadState") == "masked",
         main_pid=int(values.get("MainPID") or 0),
+        starting=values.get("ActiveState") == "activating",
     )
 
 

@@ -25,7 +25,7 @@ class Node:
     def _get(self, *arguments: str) -> Any:
         return self._kubectl.get(self._name, *arguments)
 
-    def _cordon(self) -> str | None:
+    def cordon_reason(self) -> str | None:
         """None if the node is schedulable, the reason if we cordoned it, and an empty string if someone else did."""
         node = self._get("node", self._name, "--show-managed-fields")
         metadata = node["metadata"]
@@ -46,13 +46,13 @@ class Node:
             self._kubectl.run("patch", "node", self._name, *options).check(f"update the node {self._name}", _REMEDY)
 
     def drain(self, changes: Changes) -> None:
-        current = self._cordon()
+        current = self.cordon_reason()
         if current is None or self._request.may_relabel(current):
             self._patch(current, self._request.reason, changes)
 
     def resume(self, changes: Changes) -> str | None:
         """Why the node stays cordoned, if it does."""
-        current = self._cordon()
+        current = self.cordon_reason()
         if current is not None and not self._request.may_lift(current):
             return f"Kubernetes: {current or 'cordoned by someone else'}"
         if current is not None:

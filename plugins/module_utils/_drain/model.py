@@ -10,6 +10,8 @@ from .._guard.schedulers import one_node
 
 #: By owner, how the reason of the collection's own drains begins. No other drain is ever lifted.
 _PREFIXES = {"operator": "gpufleet: ", "upgrade": "gpufleet upgrade: "}
+#: How the reason begins where the node's own watch has closed it. Only resume.yml lifts that.
+QUARANTINE = "gpufleet health: "
 OPTIONS: dict[str, Any] = {
     "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
     "name": {"type": "str"},
@@ -34,25 +36,38 @@ class Request:
     relabel: bool
     timeout_s: int
     kill: bool
+    #: Of the drains that it may relabel too. An operator's drain takes over a quarantine, so that resume.yml leaves it.
+    takes_over: tuple[str, ...] = ()
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Request:
         name = one_node(params["name"])
-        # scontrol takes a quotation mark for the end of the reason.
-        printable = "".join(letter if letter.isprintable() else " " for letter in params["reason"] or "")
-        words = " ".join(printable.replace('"', "'").split())[:_LONGEST_REASON].rstrip()
+        words = _one_line(params["reason"] or "")
         if params["state"] == "drained":
             words = words or "maintenance"
         prefix = _PREFIXES[params["owner"]]
         reason = prefix + words if words else None
-        return cls(name, reason, (_PREFIXES["upgrade"], prefix), params["relabel"], params["timeout"], params["kill"])
+        prefixes, takes_over = (_PREFIXES["upgrade"], prefix), (QUARANTINE,) if params["owner"] == "operator" else ()
+        return cls(name, reason, prefixes, params["relabel"], params["timeout"], params["kill"], takes_over)
+
+    @classmethod
+    def quarantine(cls, name: str, cause: str | None = None) -> Request:
+        """Without a cause, it is the request to lift one."""
+        reason = QUARANTINE + _one_line(cause) if cause else None
+        return cls(one_node(name), reason, (QUARANTINE,), relabel=False, timeout_s=0, kill=False)
 
     def may_lift(self, current: str) -> bool:
         """From 23.02, Slurm adds its own remarks to a reason, as in " : Not responding"."""
         return f"{current} : ".startswith(f"{self.reason} : ") if self.reason else current.startswith(self.prefixes)
 
     def may_relabel(self, current: str) -> bool:
-        return self.relabel and current.startswith(self.prefixes) and current != self.reason
+        return self.relabel and current.startswith((*self.prefixes, *self.takes_over)) and current != self.reason
+
+
+def _one_line(text: str) -> str:
+    """scontrol takes a quotation mark for the end of the reason."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return " ".join(printable.replace('"', "'").split())[:_LONGEST_REASON].rstrip()
 
 
 def wait(blockers: Callable[[], list[str]], timeout_s: float) -> list[str]:

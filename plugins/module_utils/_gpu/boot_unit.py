@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from .._core import archive
 from .._core.files import HEADER, Changes
+from .._core.runner import system_python
 from . import summary
 
-_PYTHON = "/usr/bin/python3"
 _UNIT = """\
 # {header}
 [Unit]
@@ -37,9 +36,7 @@ def converge(changes: Changes, is_needed: bool, offered: archive.Archive) -> Non
         offered.install(program, changes)
     else:
         archive.remove(program, changes)
-    # Ansible may have found python3.12, a name that an upgrade of the system takes away.
-    python = _PYTHON if os.path.exists(_PYTHON) else sys.executable
-    text = _UNIT.format(header=HEADER, program=program, python=python) if is_needed else None
+    text = _UNIT.format(header=HEADER, program=program, python=system_python()) if is_needed else None
     changes.file(summary.UNIT, text)
     link = os.path.join(summary.WANTS, os.path.basename(summary.UNIT))
     if os.path.lexists(link) != is_needed:

@@ -56,6 +56,18 @@ def take(
         os.close(folder)
 
 
+def is_in_use() -> bool:
+    """Whether the run that claimed the node last may still be going, as far as the node can tell by itself."""
+    holder = state.read(_path()) or state.load(_ACROSS_REBOOT)
+    if not holder or time.time() < holder["until"]:
+        return bool(holder)
+    if holder["connection"]:
+        return bool(holder["connection"] == _identity(holder["connection"][0]))
+    # Without SSH, Ansible runs on the node itself.
+    status = processes.status(int(holder["pid"]))
+    return status is not None and status.started == holder["birth"]
+
+
 def _path() -> str:
     return f"{FOLDER}/claim.json"
 

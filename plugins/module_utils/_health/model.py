@@ -51,8 +51,8 @@ class Settings:
         """From the options of `gpu_health`. A field gets the option of its own name, unless it is listed here."""
         given = by_name(cls, params)
         given.update(
-            hardware=params["hardware"] and Hardware(**params["hardware"]),
-            max_temperature_c=params["max_temperature"],
+            hardware=Hardware(**params["hardware"]) if params.get("hardware") else None,
+            max_temperature_c=params.get("max_temperature"),
             mount_timeout_s=params["mount_timeout"],
             smi_timeout_s=params["timeout"],
             fabric_timeout_s=params["fabric_timeout"],
@@ -107,6 +107,24 @@ class AdapterFacts(_OptionalAdapterFacts):
     rail: int | None
 
 
+class Quarantine(TypedDict):
+    #: In UTC.
+    since: str
+    reason: str
+    #: Those in which the watch has closed the node: slurm, kubernetes or both.
+    schedulers: list[str]
+
+
+class WatchFacts(TypedDict):
+    #: report or drain.
+    action: str
+    #: When its last pass ended. None if there has been none since the boot.
+    checked: str | None
+    quarantine: Quarantine | None
+    #: The GPUs in the node's history, with those that are missing.
+    known_gpus: int
+
+
 class Facts(TypedDict, total=False):
     """For the comparison with peers and for the report. A missing key could not be read; None is "has none"."""
 
@@ -133,6 +151,8 @@ class Facts(TypedDict, total=False):
     #: From `nvidia-smi topo -m`, for GPUs and adapters: topology["GPU0"]["GPU1"] == "NV18".
     topology: dict[str, dict[str, str]]
     adapters: list[AdapterFacts]
+    #: Only where the role health_watch is installed.
+    watch: WatchFacts
 
 
 @dataclass

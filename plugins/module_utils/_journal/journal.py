@@ -51,6 +51,8 @@ class Journal:
     added: list[str] = field(default_factory=list)
     #: The runfile that the driver came from, if the upgrade replaces that driver.
     runfile: dict[str, Any] | None = None
+    #: The versions that the node's watch expected. None in a journal of release 0.1.0.
+    watched: dict[str, str] | None = None
 
     @classmethod
     def load(cls) -> Journal:

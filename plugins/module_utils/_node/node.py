@@ -55,6 +55,7 @@ class Node(Essentials):
     #: The toolkit that /usr/local/cuda leads to, as major.minor.
     default_cuda: str | None = None
     has_docker: bool = False
+    has_health_watch: bool = False
     has_imex_domain: bool = False
     #: Why our block in nccl.conf could not be written.
     nccl_conf_obstacle: str | None = None
@@ -95,6 +96,7 @@ def _read(ask_schedulers: bool, names: Names | None, installed: dict[str, Instal
         runs_subnet_manager=services.runs_subnet_manager(),
         default_cuda=libraries.default_toolkit(),
         has_docker=bool(which("dockerd")),
+        has_health_watch=os.path.isdir(os.path.join(state.DIRECTORY, "health")),
         has_imex_domain=os.path.exists("/etc/nvidia-imex/nodes_config.cfg"),
         nccl_conf_obstacle=blocks.obstacle(libraries.NCCL_CONF),
         disks=system.disks(),

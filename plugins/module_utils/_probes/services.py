@@ -50,13 +50,19 @@ class Service:
     active: bool
     #: Programs and libraries that it has mapped, and that an update has since replaced.
     replaced_files: list[str]
+    #: It is enabled, and is neither running nor starting.
+    has_died: bool = False
 
 
 def probe() -> dict[str, Service]:
     """The protected services that exist on this node."""
     units = systemd.units([f"{name}.service" for name in PROTECTED])
     return {
-        name: Service(unit.active, replaced_files(unit.main_pid) if unit.main_pid else [])
+        name: Service(
+            unit.active,
+            replaced_files(unit.main_pid) if unit.main_pid else [],
+            unit.enabled and not (unit.active or unit.starting),
+        )
         for name, unit in zip(PROTECTED, units.values())
         if unit.exists
     }

@@ -29,6 +29,7 @@ class State:
     partitions: tuple[str, ...] = ()
     #: The node's own SuspendTime, which few releases show.
     suspend_time: str | None = None
+    gres: str | None = None
 
     def __str__(self) -> str:
         return "+".join(self.words)
@@ -74,6 +75,7 @@ def parse_state(text: str) -> State | None:
         None if resume_after == "None" else resume_after,
         tuple(partitions.split(",")) if partitions else (),
         _field(text, "SuspendTime"),
+        _field(text, "Gres"),
     )
 
 

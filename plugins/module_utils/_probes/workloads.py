@@ -17,6 +17,8 @@ SITE_DAEMONS = "/etc/gpufleet/not-jobs"
 
 _GPU_DEVICE = re.compile(r"/dev/nvidia(\d+|ctl|-uvm)( \(deleted\))?")
 _CONTAINER_CGROUP = re.compile(r"docker[-/]|kubepods|libpod|crio-|cri-containerd|nerdctl|lxc")
+#: The node's own watch opens the GPUs for a moment each minute, to see whether CUDA starts.
+_WATCH_CGROUP = re.compile(r"(?m)/system\.slice/gpufleet-health\.service$")
 
 #: The node's daemon of each scheduler that the collection cannot ask.
 OTHER_SCHEDULERS = {
@@ -95,6 +97,9 @@ def probe() -> Workloads:
     starters = {process.pid for process in running if process.name in OTHER_SCHEDULERS}
     for process in (process for process in running if process.name not in excused):
         base = f"{processes.PROC}/{process.pid}"
+        cgroup = peek(f"{base}/cgroup")
+        if _WATCH_CGROUP.search(cgroup):
+            continue
         status = processes.status(process.pid) if starters else None
         if status and status.parent in starters:
             found.batch_jobs.append(process)
@@ -105,7 +110,6 @@ def probe() -> Workloads:
                 found.processes.append(process)
         except PermissionError:
             found.unreadable.append(process)
-        cgroup = peek(f"{base}/cgroup")
         if process.pid not in attending and cgroup not in seen_cgroups and _CONTAINER_CGROUP.search(cgroup):
             seen_cgroups.add(cgroup)
             # A privileged container, such as kube-proxy, has every device of the host, and no reload takes any away.

@@ -14,6 +14,7 @@ from .._platform import database, stage
 from .._platform.model import versions_of
 from .._probes import driver, kernels, libraries
 from .._rdma import activation, stack
+from .._watch import config as watch
 
 FILES = (driver.OPTIONS_FILE, stack.INITRAMFS_MARK, activation.MODULES_FILE)
 
@@ -32,6 +33,7 @@ def begin(
             default_cuda=libraries.default_toolkit(),
             findings=baseline["findings"],
             versions=baseline["versions"],
+            watched=watch.versions(),
         )
     journal.id, journal.began = owner["id"], owner["since"]
     journal.phase, journal.reason, journal.sets = INSTALLING, "", None
@@ -54,6 +56,8 @@ def set_phase(phase: str, reason: str | None) -> None:
     journal.sets, journal.phase = moved_sets(journal), phase
     journal.reason = journal.reason if reason is None else reason
     journal.save()
+    if phase == ROLLED_BACK and journal.watched is not None:
+        watch.restore_versions(journal.watched)
     if phase in (DONE, ROLLED_BACK):
         for name in ("rdma", "kernel", "runfile"):
             # Or the next upgrade's request would count as one that a reboot has already failed to meet.

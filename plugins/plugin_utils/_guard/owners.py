@@ -10,12 +10,12 @@ import socket
 import uuid
 from collections.abc import Iterator, Mapping
 
+from ...module_utils._core.clock import now
 from ...module_utils._core.files import peek
 from ...module_utils._core.findings import Finding, finding, pending
 from ...module_utils._journal import claim
 from ...module_utils._journal.journal import OPEN, Summary
 from ...module_utils._probes import system
-from .._core.clock import now
 
 
 def _machine() -> str:

@@ -34,6 +34,7 @@ _COMMANDS: dict[Run, _Command] = {
     "audit": _Command("audit"),
     "fabric": _Command("fabric", is_limited_to_hosts=False),
     "all_reduce": _Command("all_reduce", is_limited_to_hosts=False),
+    "resume": _Command("resume"),
     "lock": _Command("lock", is_limited_to_hosts=False),
 }
 #: Tests of several nodes, which repeat the --limit of this run.

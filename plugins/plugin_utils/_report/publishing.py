@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
-from .._core import clock
 from .._core.inventory import GROUPS
 from .._core.values import NONE
 from .._run.run_state import RunState

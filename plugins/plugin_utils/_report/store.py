@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
 from ...module_utils._core.files import write_text
-from .._core import clock
 from .._core.inventory import PLAIN_NAMES, first_source
 from .._core.node import conforms
 from . import junit, prometheus

@@ -1,16 +1,15 @@
-"""Findings that a site has accepted, for a reason and for a time."""
+"""Applies waivers across the fleet, and reports which were used."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal, cast
 
-from ...module_utils._core.findings import UNTESTED, Finding
-from .model import Entry, Waived, WaiverReport
+from ...module_utils._core.findings import Finding
+from ...module_utils._health.waivers import Waiver, applied, covering
+from .model import Entry, WaiverReport
 
-Waiver = Mapping[str, Any]
 State = Literal["active", "expired", "unused"]
 
 
@@ -30,17 +29,10 @@ class Ledger:
         return self._hosts.setdefault(tuple(sorted(waiver.items())), {})
 
     def _entry(self, host: str, item: Finding, waivers: Sequence[Waiver]) -> Entry:
-        matching, entry = [waiver for waiver in waivers if _covers(waiver, item)], cast("Entry", dict(item))
-        if not matching:
-            return entry
-        waiver = max(matching, key=lambda waiver: str(waiver["expires"]))
-        self._uses(waiver)[host] = True
-        if waiver["expires"] < self._today:
-            # A failure that is kept from an earlier run may say so already.
-            note = f"Its waiver expired on {waiver['expires']}."
-            return {**entry, "remedy": f"{item['remedy'].removesuffix(note).strip()} {note}".strip()}
-        waived = Waived(status=item["status"], reason=waiver["reason"], expires=waiver["expires"])
-        return {**entry, "status": "warn", "waiver": waived}
+        waiver = covering(item, waivers)
+        if waiver:
+            self._uses(waiver)[host] = True
+        return cast("Entry", applied(item, waiver, self._today))
 
     def report(self) -> list[WaiverReport]:
         rows = []
@@ -58,15 +50,3 @@ class Ledger:
                 )
             )
         return rows
-
-
-def _covers(waiver: Waiver, item: Finding) -> bool:
-    is_unanswered = item["check"] == UNTESTED or "unread" in item
-    if item["check"] != waiver["check"] or item["status"] in ("pass", "skip") or is_unanswered:
-        return False
-    return _mentions(item["subject"], waiver["subject"]) and _mentions(item["found"], waiver["found"])
-
-
-def _mentions(text: str, words: str | None) -> bool:
-    """Whole words, so that GPU 1 is not GPU 10."""
-    return not words or bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, re.IGNORECASE))

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._core.findings import Finding, finding
 from ...module_utils._health.driver import next_boot
 from ...module_utils._health.driver import preflight as checks
+from ...module_utils._health.driver.checks import not_passed_through
 from ...module_utils._node.node import Node
 from ...module_utils._platform import conventions, package_groups
 from .._catalog import names, platforms
@@ -27,7 +28,7 @@ def findings(node: Node, stack: Stack | None, plan: Mapping[str, Any], offers: M
     if is_gpu_node:
         found.append(checks.gpus_present(node, settings.get("preflight_allow_no_gpu", False)))
     if is_gpu_node and (stack is None or stack.manages_driver):
-        found += [checks.not_passed_through(node), *next_boot.blocks(node, node.boot_candidates[:1])]
+        found += [not_passed_through(node), *next_boot.blocks(node, node.boot_candidates[:1])]
         runfiles = plan.get("files", {}).get("driver", {})
         if not (runfiles.get("wanted") or runfiles.get("replace")):
             found.append(checks.no_runfile(node))

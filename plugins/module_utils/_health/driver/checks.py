@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Iterator, Mapping, Sequence
 
-from ..._core.findings import WHOLE_NODE, Finding, Run, Status, finding, measured, of_kind
+from ..._core.findings import WHOLE_NODE, Finding, Run, Status, finding, is_bad, measured, of_kind
 from ..._platform import versions
 from ..._probes.cuda_init import NO_DEVICE, SYSTEM_NOT_READY
 from ..._probes.essentials import Essentials
@@ -51,7 +51,20 @@ def verify(
     if expected.packaged or node.runfile_driver:
         upcoming = next_boot(node, node.boot_candidates[:1])
         found.append({**upcoming, "status": _status(upcoming["status"] == "pass", expected.packages_outstanding)})
+    # It is why the driver lacks a GPU, which would otherwise pass for a fault of the hardware.
+    found += filter(is_bad, [not_passed_through(node)])
     return [*found, *_services(node, expected), *_fabric(node, smi, cuda, expected)]
+
+
+def not_passed_through(node: Essentials) -> Finding:
+    bound = [f"{gpu.address} is bound to {gpu.driver}" for gpu in node.gpus if _keeps_for_guests(gpu.driver or "")]
+    remedy = "Remove the binding (vfio-pci.ids on the kernel command line, /etc/modprobe.d or driverctl) and reboot."
+    expected = "GPUs that are free for the NVIDIA driver"
+    return finding("gpu.vfio", "fail" if bound else "pass", "GPUs", expected, "; ".join(bound), remedy)
+
+
+def _keeps_for_guests(driver: str) -> bool:
+    return "vfio" in driver or driver == "pci-stub"
 
 
 def fabric_is_forming(smi: Mapping[str, Any], cuda: Mapping[str, Any] | None) -> bool:
@@ -135,7 +148,8 @@ def _smi(smi: Mapping[str, Any], outstanding: bool) -> Finding:
     if state != "ok" and not smi["gpus"]:
         # Every check of the GPUs is then without an answer.
         item["unread"] = "probe_failed"
-    return of_kind(state, item)
+    lost = [*smi["unreachable_gpus"], *(gpu["pci_address"] for gpu in smi["gpus"] if gpu["lost"] and gpu["pci_address"])]
+    return of_kind(state, measured(item, {}, lost))
 
 
 def _count(node: Essentials, smi: Mapping[str, Any], expected: Expectation) -> Finding:
@@ -161,7 +175,8 @@ def _services(node: Essentials, expected: Expectation) -> Iterator[Finding]:
         state = "not installed" if service is None else "running" if service.active else "stopped"
         status = _status(state == "running", expected.outstanding)
         remedy = f"Run site.yml. If it does not start then, see `journalctl -u {name}`."
-        yield finding("service", status, name, "running", state, remedy, "site")
+        item = finding("service", status, name, "running", state, remedy, "site")
+        yield of_kind("died", item) if service and service.has_died else item
     for name, service in node.services.items():
         if service.replaced_files:
             found = f"it needs a restart, since {service.replaced_files[0]} was replaced"

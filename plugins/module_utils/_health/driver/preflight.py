@@ -32,17 +32,6 @@ def hardware(node: Node, gpu_count: int, gpu_ids: Sequence[str]) -> Iterator[Fin
         yield finding("hardware", "warn", "GPU model", " or ".join(gpu_ids), ", ".join(others), remedy)
 
 
-def not_passed_through(node: Node) -> Finding:
-    bound = [f"{gpu.address} is bound to {gpu.driver}" for gpu in node.gpus if _keeps_for_guests(gpu.driver or "")]
-    remedy = "Remove the binding (vfio-pci.ids on the kernel command line, /etc/modprobe.d or driverctl) and reboot."
-    expected = "GPUs that are free for the NVIDIA driver"
-    return finding("gpu.vfio", "fail" if bound else "pass", "GPUs", expected, "; ".join(bound), remedy)
-
-
-def _keeps_for_guests(driver: str) -> bool:
-    return "vfio" in driver or driver == "pci-stub"
-
-
 def no_runfile(node: Node) -> Finding:
     version = f" {node.library_version}" if node.library_version else ""
     return finding(

@@ -164,6 +164,7 @@ class Info(TypedDict):
     cuda_version: str | None
     attached_gpus: int | None
     gpus: list[Gpu]
+    unreachable_gpus: list[str]
     topology: Topology | None
     nic_names: dict[str, str]
 

@@ -52,6 +52,7 @@ def query(
         cuda_version=None,
         attached_gpus=None,
         gpus=[],
+        unreachable_gpus=[],
         topology=None,
         nic_names={},
     )
@@ -100,6 +101,7 @@ def _record(info: Info, call: str, command: str, problem: Problem | None) -> Non
 def _read_document(info: Info, result: Result) -> Problem | None:
     """A whole document is kept however the tool ended."""
     problem = diagnose(result)
+    info["unreachable_gpus"] = sorted(unreachable_addresses(result))
     failure = None if result.ok else exited(result, "error")
     try:
         document = parse_document(result.stdout)
@@ -109,7 +111,7 @@ def _read_document(info: Info, result: Result) -> Problem | None:
     info["driver_version"], info["cuda_version"] = document.driver_version, document.cuda_version
     info["attached_gpus"], info["gpus"] = document.attached_gpus, document.gpus
     # The driver numbers GPUs in bus order, and one that is missing from the document keeps its number.
-    missing = unreachable_addresses(result) - {gpu["pci_address"] for gpu in document.gpus}
+    missing = set(info["unreachable_gpus"]) - {gpu["pci_address"] for gpu in document.gpus}
     for gpu in document.gpus:
         gpu["index"] += sum(address < (gpu["pci_address"] or "") for address in missing)
 
