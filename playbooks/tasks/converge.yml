@@ -157,7 +157,7 @@
     apply:
       tags: ["{{ _gpufleet_role }}"]
   loop: &last_roles >-
-    {{ ['dcgm', 'frameworks', 'user_containers', 'spark_gpu', 'k8s_device_plugin']
+    {{ ['dcgm', 'frameworks', 'user_containers', 'spark_gpu', 'k8s_device_plugin', 'health_watch']
     | reject('in', ansible_skip_tags) | reject('in', _gpufleet_fleet.roles_off | default([])) | list }}
   loop_control:
     loop_var: _gpufleet_role

@@ -14,14 +14,16 @@ from ..plugin_utils._actions.action import FleetAction
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report import publishing, summary, verdict
 from ..plugin_utils._run.run_state import RunState
+from ..plugin_utils._steps import resume
 
-_OPTIONS = {"gate": {"type": "bool", "default": False}}
+_OPTIONS = {name: {"type": "bool", "default": False} for name in ("gate", "quiet")}
 
 
 class ActionModule(FleetAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        is_gate, mode = self.validate_argument_spec(_OPTIONS)[1]["gate"], RunState(task_vars).mode
+        arguments, mode = self.validate_argument_spec(_OPTIONS)[1], RunState(task_vars).mode
+        is_gate = arguments["gate"]
         runs, active = self.runs(task_vars, Mode.PREFLIGHT if is_gate else mode), task_vars["ansible_play_hosts"]
         # Under `serial`, the hosts of other batches. Those of an earlier batch have a plan, and the rest are waiting.
         others = set(active) - set(task_vars["ansible_play_batch"])
@@ -32,6 +34,9 @@ class ActionModule(FleetAction):
             if destination := self.destination(task_vars):
                 stored = publishing.stored(destination, playbook.value, runs)
         fleet = verdict.decide(runs, set(active), date.today(), waiting, stored)
+        if arguments["quiet"]:
+            standings = {node["name"]: node["standing"] for node in fleet.nodes}
+            return {"changed": False, "failing": fleet.failing(), "standings": standings}
 
         def publish(to: publishing.Destination) -> Path:
             return publishing.publish(to, fleet, runs, playbook.value, task_vars["groups"])
@@ -53,4 +58,6 @@ class ActionModule(FleetAction):
     def _lines(self, fleet: summary.Fleet, runs: dict[str, RunState], mode: Mode) -> dict[str, str]:
         if mode is Mode.SITE:
             return {} if self._task.check_mode else {host: summary.stack_line(run) for host, run in runs.items()}
+        if mode is Mode.RESUME:
+            return {host: resume.line(run) for host, run in runs.items()}
         return {node["name"]: summary.found_line(node["facts"]) for node in fleet.nodes}

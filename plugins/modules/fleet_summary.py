@@ -20,6 +20,10 @@ options:
     description: For the end of preflight. It fails if any host that answered has a blocker, or if none answered.
     type: bool
     default: false
+  quiet:
+    description: Only returns the verdict. Nothing is printed or written.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -34,6 +38,10 @@ failing:
   returned: success
   type: list
   elements: str
+standings:
+  description: Each host's standing, as in report.json.
+  returned: with O(quiet)
+  type: dict
 report:
   description: The path of report.html on the controller, if one was written.
   returned: at the end of a run

@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from . import cluster
+from . import cluster, schedulers
 from .access import EXAMPLES
 from .host import LabError, say
 from .models import SYSTEMS
@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     reloads = commands.add_parser("reloads", help="count a node's systemd reloads")
     for command in (reset, reboot, reloads):
         command.add_argument("node")
+    commands.add_parser("slurm", help="install and start a real Slurm, with the first node as its controller")
     commands.add_parser("publish", help="upstream moves on: newer packages in every repository")
     commands.add_parser("mirror", help="the package server").add_argument("action", choices=["start", "stop", "log"])
     down = commands.add_parser("down", help="remove the nodes, the network, the lab's own engine and virtual machines")
@@ -82,6 +83,8 @@ def _dispatch(lab: cluster.Lab, machines: Machines, words: list[str]) -> None:
             lab.reboot(options.node)
         case "reloads":
             print(lab.reloads(options.node))
+        case "slurm":
+            schedulers.start_slurm(lab)
         case "publish":
             lab.publish()
         case "mirror" if options.action == "log":

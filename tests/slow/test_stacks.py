@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.scenarios.site import UNVERIFIED
+
 pytestmark = pytest.mark.part(name="stacks")
 
 NO_CONTAINERS = {"container_toolkit_version": "none", "gpufleet_hardware": None}
@@ -93,7 +95,8 @@ def test_the_node_gets_its_stack_held(outcome, node):
 
 
 def test_all_are_verified_and_a_second_run_changes_nothing(outcome):
-    assert outcome.first.standings() == {"ok": len(NODES)}
+    # The last has no GPU to verify.
+    assert outcome.first.standings() == {"ok": len(NODES) - 1, UNVERIFIED: 1}
     assert [outcome.second.changed(node) for node in NODES] == [0] * len(NODES)
 
 

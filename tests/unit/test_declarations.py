@@ -63,6 +63,8 @@ def test_every_task_whose_error_a_play_may_ignore_is_a_step():
         and task.get("register") != "_k8s_device_plugin_result"
         # They only save work. Without their results, every task runs.
         and task.get("register") not in ("_gpufleet_fleet", "_gpufleet_converged")
+        # They run on the controller, on the result of a step.
+        and not {"ansible.builtin.group_by", "ansible.builtin.debug"}.intersection(task)
     ]
     assert sorted(unseen) == ["Leave out the nodes that did not answer"]
 

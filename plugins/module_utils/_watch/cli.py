@@ -1,6 +1,5 @@
 """The program gpufleet-health. Each command imports what it needs, so that a hook does not load the checks."""
 
-# ruff: noqa: PLC0415
 from __future__ import annotations
 
 import argparse
@@ -109,7 +108,11 @@ def _show(shown: Verdict, as_json: bool) -> int:
     else:
         for item in (item for item in findings if is_raised(item) and "follows_from" not in item):
             _print(f"{'WAIVED' if 'waiver' in item else item['status'].upper():8}{item['subject']}  [{item['check']}]")
-            for line in (item["expected"] and f"expected: {item['expected']}", f"found:    {item['found']}", item["remedy"]):
+            for line in (
+                item["expected"] and f"expected: {item['expected']}",
+                f"found:    {item['found']}",
+                item["remedy"],
+            ):
                 _print(f"{'':8}{line}" if line else "")
         words = ["healthy" if is_healthy else "not healthy", *(["in quarantine"] if shown.quarantine else ())]
         _print(", ".join([*words, f"checked {shown.checked or 'never in this boot'}"]))

@@ -43,7 +43,9 @@ def conclude(verdict: Verdict, config: Config, is_new_reading: bool) -> None:
         verdict.due_s = confirmation.deadlines(faults, verdict.due_s, verdicts.uptime_s(), has_just_booted)
         verdict.renew(config.lifetime_s)
     verdict.cause = confirmation.cause(verdict.findings, verdict.due_s)
-    past.note_faults([item for item in faults if _is_worth_recording(item, verdict)], _is_whole(verdict, is_new_reading))
+    past.note_faults(
+        [item for item in faults if _is_worth_recording(item, verdict)], _is_whole(verdict, is_new_reading)
+    )
     verdict.findings += _record(past, may_save)
     # Before the schedulers are asked, which takes long if they are down.
     exports.publish(verdict, config)
@@ -90,5 +92,7 @@ def _record(past: History, may_save: bool) -> list[Finding]:
     except (GpufleetError, OSError) as error:
         return warning(f"it could not be written: {error}", "Make room on its disk.")
     if os.path.exists(_damaged_copy()):
-        return warning("it was damaged, and has been begun anew", f"Save what you need of {_damaged_copy()}, and remove it.")
+        return warning(
+            "it was damaged, and has been begun anew", f"Save what you need of {_damaged_copy()}, and remove it."
+        )
     return []

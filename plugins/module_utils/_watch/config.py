@@ -28,8 +28,9 @@ class Config:
     schedulers: list[str] = field(default_factory=lambda: ["auto"])
     slurm_node: str | None = None
     kubernetes_node: str | None = None
-    #: The first that exists is used. With none, kubectl logs in as for a drain.
-    kubeconfigs: list[str] = field(default_factory=list)
+    kubeconfig: str | None = None
+    #: It may be a path on the control plane only.
+    drain_kubeconfig: str | None = None
     textfile_dir: str | None = None
 
     @property

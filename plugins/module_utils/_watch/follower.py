@@ -29,7 +29,11 @@ _PIECE = 2**16
 def follow() -> Iterator[Verdict]:
     """Gives a verdict for each fatal line, until dmesg ends."""
     # dmesg begins with the lines that are there. Those are for a pass to judge, since a reset may have cured them.
-    old = {line for line in runner.run(["dmesg"], 30).check("read the kernel's log").stdout.split("\n") if _is_nvidias(line)}
+    old = {
+        line
+        for line in runner.run(["dmesg"], 30).check("read the kernel's log").stdout.split("\n")
+        if _is_nvidias(line)
+    }
     with subprocess.Popen([runner.which("dmesg") or "dmesg", "--follow"], stdout=subprocess.PIPE) as dmesg:
         try:
             for lines in _batches(cast("Any", dmesg.stdout).fileno()):

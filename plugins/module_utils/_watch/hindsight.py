@@ -29,7 +29,9 @@ def _lost(findings: Sequence[Finding], facts: Facts, history: History) -> list[C
     return [
         card
         for card in history.gpus
-        if card.address in named or (listed and card.uuid not in listed) or (on_bus is not None and card.address not in on_bus)
+        if card.address in named
+        or (listed and card.uuid not in listed)
+        or (on_bus is not None and card.address not in on_bus)
     ]
 
 
@@ -37,7 +39,9 @@ def _named(item: Finding, lost: Sequence[Card], history: History) -> Finding:
     card = history.card_at(next(iter(item.get("devices", ())), ""))
     if card and item["subject"] == names.name(None, card.address, None):
         return {**item, "subject": card.label}
-    is_loss = item["check"] == "gpu.count" or (item["check"] == "gpu.smi" and item.get("kind") in ("gpu_lost", "no_devices"))
+    is_loss = item["check"] == "gpu.count" or (
+        item["check"] == "gpu.smi" and item.get("kind") in ("gpu_lost", "no_devices")
+    )
     if not (lost and is_loss) or item["status"] == "skip":
         return item
     if item["status"] == "pass":

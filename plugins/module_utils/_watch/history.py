@@ -74,7 +74,9 @@ class History:
         """A GPU that is not seen keeps its place, unless a new card has taken it or the node `is_complete` without."""
         known, now = {card.uuid: card for card in self.gpus}, clock.now()
         present = {
-            gpu["uuid"]: Card(gpu["pci_address"], gpu["index"], gpu["uuid"], gpu["serial"] or "", gpu["name"] or "", now)
+            gpu["uuid"]: Card(
+                gpu["pci_address"], gpu["index"], gpu["uuid"], gpu["serial"] or "", gpu["name"] or "", now
+            )
             for gpu in seen
             if gpu["uuid"] and gpu["pci_address"]
         }
@@ -95,13 +97,18 @@ class History:
     def note_faults(self, faults: Sequence[Finding], is_whole: bool) -> None:
         """Only a whole pass can tell that a fault has ended."""
         now, lasting = clock.now(), []
-        for item, part in ((item, part) for item in faults for part in self._parts(item)):
+        at_fault = [(item, part) for item in faults for part in self._parts(item)]
+        for item, part in at_fault:
             record = self._continued(part)
             if record is None:
                 record = Fault(part, first_seen=now, first_boot=self.boots)
                 self.faults.append(record)
             if record.ended or record.last_boot != self.boots:
-                record.check, record.subject, record.found = item["check"], item["subject"], item["found"][:_LONGEST_TEXT]
+                record.check, record.subject, record.found = (
+                    item["check"],
+                    item["subject"],
+                    item["found"][:_LONGEST_TEXT],
+                )
                 record.last_seen, record.last_boot, record.ended = now, self.boots, ""
             lasting.append(id(record))
         for record in self.faults:
@@ -157,7 +164,9 @@ def load() -> History:
             _records(Card, stored["gpus"]),
             _records(Card, stored["former_gpus"]),
             _records(Fault, stored["faults"]),
-            Quarantine(since=str(held["since"]), reason=str(held["reason"]), schedulers=list(map(str, held["schedulers"])))
+            Quarantine(
+                since=str(held["since"]), reason=str(held["reason"]), schedulers=list(map(str, held["schedulers"]))
+            )
             if held
             else None,
         )

@@ -31,7 +31,9 @@ def release(config: Config, changes: Changes) -> dict[str, Any]:
         # Its hooks would close the node again on the old verdict.
         check_now(configs.load())
         if faults := harm.harmful(verdicts.load().findings):
-            found = f"the node's own watch still finds {faults[0]['check']}: {faults[0]['subject']}: {faults[0]['found']}"
+            found = (
+                f"the node's own watch still finds {faults[0]['check']}: {faults[0]['subject']}: {faults[0]['found']}"
+            )
             remedy = "If you have changed a waiver or the profile, run site.yml first, which tells the watch."
             changes.findings.append(_refusal(found, remedy))
             return {"is_released": False}
@@ -46,4 +48,4 @@ def release(config: Config, changes: Changes) -> dict[str, Any]:
 
 
 def _refusal(found: str, remedy: str) -> Finding:
-    return finding("watch.release", "fail", "return to service", "", found, remedy, "resume")
+    return finding("watch.release", "fail", "still in quarantine", "", found, remedy, "resume")

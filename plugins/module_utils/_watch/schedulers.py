@@ -95,7 +95,8 @@ class Kubernetes:
 
     def __init__(self, config: Config) -> None:
         self.name = config.kubernetes_node or kubelet.node_name()
-        self._kubeconfig = next(filter(os.path.exists, config.kubeconfigs), None)
+        has_drains_login = config.drain_kubeconfig and os.path.exists(config.drain_kubeconfig)
+        self._kubeconfig = config.kubeconfig or (config.drain_kubeconfig if has_drains_login else None)
 
     def _node(self, cause: str | None = None) -> kubernetes.Node:
         return kubernetes.Node(Request.quarantine(self.name, cause), self._kubeconfig)

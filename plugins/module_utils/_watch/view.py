@@ -27,7 +27,9 @@ def add_to(reading: HealthResult, settings: Settings) -> None:
     past.note_boot(system.boot_id())
     reading.findings = hindsight.apply(reading, past, settings)
     held = last.quarantine if last.checked else past.quarantine
-    reading.facts["watch"] = WatchFacts(action=config.action, checked=last.checked, quarantine=held, known_gpus=len(past.gpus))
+    reading.facts["watch"] = WatchFacts(
+        action=config.action, checked=last.checked, quarantine=held, known_gpus=len(past.gpus)
+    )
     # An upgrade's gate would take these for losses of its own.
     if stillness.is_being_upgraded():
         return

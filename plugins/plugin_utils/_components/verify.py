@@ -46,7 +46,8 @@ def _is_verified(run: Run) -> bool:
 
 
 def _runs_kernels(run: Run) -> bool:
-    is_wanted = run.mode.is_drained or (run.mode is not Mode.AUDIT and run.setting("verify_active"))
+    is_required = run.mode.is_drained or run.mode is Mode.RESUME
+    is_wanted = is_required or (run.mode is not Mode.AUDIT and run.setting("verify_active"))
     return bool(is_wanted and run.outcome("verify_health").get("can_run_cuda"))
 
 

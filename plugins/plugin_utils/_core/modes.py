@@ -15,6 +15,7 @@ class Mode(StrEnum):
     AUDIT = "audit"
     VERIFY = "verify"
     ALL_REDUCE = "all_reduce"
+    RESUME = "resume"
     FABRIC = "fabric"
     LOCK = "lock"
     ADOPT = "adopt"

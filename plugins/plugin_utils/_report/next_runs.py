@@ -42,6 +42,8 @@ def _default_run(item: Entry, run: RunState) -> Run | None:
         return None
     if item["check"] == "rdma.manager" and run.variables.get("groups", {}).get("subnet_managers"):
         return "opensm"
+    if run.mode is Mode.RESUME:
+        return "resume"
     if item["check"].startswith("peers."):
         return "peers"
     if step and step.stage in _BY_STAGE:

@@ -24,6 +24,7 @@ _REQUIRED_STAGES = {
     Mode.SITE: (Stage.VERIFY,),
     Mode.AUDIT: (Stage.PREFLIGHT, Stage.CONVERGE, Stage.VERIFY),
     Mode.VERIFY: (Stage.VERIFY,),
+    Mode.RESUME: (Stage.VERIFY,),
     Mode.ALL_REDUCE: (Stage.VERIFY, Stage.ALL_REDUCE),
     Mode.FABRIC: (Stage.FABRIC,),
     Mode.UPGRADE_FORWARD: (Stage.VERIFY,),
@@ -167,7 +168,7 @@ def _fail_if_none_was_tested(runs: Mapping[str, RunState], findings: dict[str, l
 
 def _findings(run: RunState, is_active: bool) -> list[Finding]:
     found, errors = run.findings(), list(_errors(run, is_active))
-    if run.mode in (Mode.VERIFY, Mode.ALL_REDUCE, Mode.AUDIT):
+    if run.mode in (Mode.VERIFY, Mode.ALL_REDUCE, Mode.RESUME, Mode.AUDIT):
         found = [{**item, "status": "fail"} if item["check"] == PENDING else item for item in found]
     if run.mode is Mode.AUDIT and run.plan.get("stack"):
         found += drift.audited(run, is_whole=not errors and not unanswered(run))

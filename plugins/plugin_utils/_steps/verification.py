@@ -100,6 +100,14 @@ def options(run: RunState, mode: Mode) -> dict[str, Any]:
     return _without_none(given)
 
 
+def options_of_the_watch(run: RunState) -> dict[str, Any]:
+    """As for verify.yml, less what holds only at this moment. A pass waits for nothing, since it comes again."""
+    given, pinned = options(run, Mode.VERIFY), pins(run, Mode.VERIFY)
+    # Someone else's toolkit and libraries may move without a run of ours.
+    left_out = {"summarised", *(name for name in _as_installed(run) if not pinned[name])}
+    return {name: value for name, value in given.items() if name not in left_out} | {"fabric_timeout": 0}
+
+
 def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
     """Ansible refuses None for an option that has choices."""
     return {name: value for name, value in options.items() if value is not None}

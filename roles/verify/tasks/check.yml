@@ -1,7 +1,6 @@
 ---
-- name: Verify the driver, the libraries, the GPUs, the links and the host
-  gpufleet.cluster.health_findings:
-  register: _verify_health_outcome
+- name: Make the passive checks
+  ansible.builtin.import_tasks: passive.yml
 
 - name: Run a kernel on each GPU, if the node is idle
   gpufleet.cluster.cuda_check:
@@ -12,7 +11,7 @@
     summarised: true
   when:
     - _verify_health_outcome.can_run_cuda | default(false)
-    - _gpufleet_plan.settings.verify_active or _gpufleet_run.startswith('upgrade')
+    - _gpufleet_plan.settings.verify_active or _gpufleet_run.startswith('upgrade') or _gpufleet_run == 'resume'
     - _gpufleet_run != 'audit'
   register: _verify_cuda_outcome
 
@@ -24,4 +23,4 @@
   when:
     - _gpufleet_plan.has_tests | default(false)
     - _verify_cuda_outcome.gpus is defined
-    - _gpufleet_run in ['verify', 'all_reduce', 'site']
+    - _gpufleet_run in ['verify', 'all_reduce', 'resume', 'site']

@@ -10,7 +10,10 @@ if [ "$(id -u)" != 0 ]; then
     echo "dmesg: read kernel buffer failed: Operation not permitted" >&2
     exit 1
 fi
-exec cat {RING}
+case "$*" in
+    -w | --follow) exec tail --lines=+1 --follow=name --retry {RING} 2>/dev/null ;;
+    *) exec cat {RING} ;;
+esac
 """
 
 

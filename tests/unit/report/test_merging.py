@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import clock
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.modes import Mode
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import publishing, store, verdict
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import PLAN

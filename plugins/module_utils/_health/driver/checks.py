@@ -148,7 +148,10 @@ def _smi(smi: Mapping[str, Any], outstanding: bool) -> Finding:
     if state != "ok" and not smi["gpus"]:
         # Every check of the GPUs is then without an answer.
         item["unread"] = "probe_failed"
-    lost = [*smi["unreachable_gpus"], *(gpu["pci_address"] for gpu in smi["gpus"] if gpu["lost"] and gpu["pci_address"])]
+    lost = [
+        *smi["unreachable_gpus"],
+        *(gpu["pci_address"] for gpu in smi["gpus"] if gpu["lost"] and gpu["pci_address"]),
+    ]
     return of_kind(state, measured(item, {}, lost))
 
 
