@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import subprocess
 import time
 from typing import Any, Collection, Iterator, cast
@@ -28,7 +29,7 @@ _PIECE = 2**16
 
 def follow() -> Iterator[Verdict]:
     """Gives a verdict for each fatal line, until dmesg ends."""
-    # dmesg begins with the lines that are there. Those are for a pass to judge, since a reset may have cured them.
+    # dmesg begins with the lines that are there. Those are left to the passes, since a reset may have cured them.
     old = {
         line
         for line in runner.run(["dmesg"], 30).check("read the kernel's log").stdout.split("\n")
@@ -51,9 +52,11 @@ def _is_nvidias(line: str) -> bool:
 
 def _batches(descriptor: int) -> Iterator[list[str]]:
     unfinished = b""
-    while first := os.read(descriptor, 1):
+    while select.select([descriptor], [], []):
         time.sleep(_GATHER_S)
-        whole, _newline, unfinished = (unfinished + first + os.read(descriptor, _PIECE)).rpartition(b"\n")
+        if not (piece := os.read(descriptor, _PIECE)):
+            return
+        whole, _newline, unfinished = (unfinished + piece).rpartition(b"\n")
         yield whole.decode("utf-8", "replace").split("\n")
 
 

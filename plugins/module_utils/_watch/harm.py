@@ -46,7 +46,8 @@ _SILENCES = (Match("gpu.smi", ["timeout"]), Match("gpu.readings"), Match(PASS, [
 def course(item: Finding) -> Course | None:
     """None for a finding that is no reason to close the node."""
     if item["status"] == "unknown":
-        return Course.MAY_PASS if any(match.matches(item) for match in _SILENCES) else None
+        names_a_gpu = item["check"] == "gpu.smi" and "devices" in item
+        return Course.MAY_PASS if names_a_gpu or any(match.matches(item) for match in _SILENCES) else None
     return next((how for match, how in _FAILURES if is_bad(item) and match.matches(item)), None)
 
 
