@@ -29,13 +29,14 @@ def smi(node, count=None, fabric=("Completed", "Success")):
     state = {"lost": False, "mig_enabled": False, "fabric_state": fabric[0], "fabric_status": fabric[1]}
     return {
         "status": "ok",
+        "unreachable_gpus": [],
         "message": None,
         "gpus": [{"pci_address": gpu.address, **state} for gpu in node.gpus[:count]],
     }
 
 
 def sick(status):
-    return {"status": status, "message": "…", "gpus": []}
+    return {"status": status, "message": "…", "gpus": [], "unreachable_gpus": []}
 
 
 def verified(node, answer=None, outcomes=(), is_site=True, check_mode=False, cuda=None, **typed):

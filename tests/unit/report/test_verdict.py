@@ -26,6 +26,7 @@ NEEDED = {
     (Mode.SITE, True): HEALTH | ROLES,
     (Mode.AUDIT, True): {"verify_health"} | ROLES,
     (Mode.VERIFY, False): HEALTH,
+    (Mode.RESUME, False): HEALTH,
     (Mode.ALL_REDUCE, False): HEALTH | TEAM,
     (Mode.UPGRADE_FORWARD, False): {"verify_health", "verify_cuda"},
     (Mode.UPGRADE_BACK, False): {"verify_health", "verify_cuda"},
@@ -105,10 +106,10 @@ def test_a_test_fails_if_it_has_passed_over_every_node_and_not_if_over_some(mode
     assert judged({"a": busy, "b": whole_run(mode, plan=PLANNED)}).failing() == []
 
 
-@pytest.mark.parametrize(("gpus", "standing"), [([], "failed"), ([{"lost": True}], "untested")])
+@pytest.mark.parametrize(("gpus", "standing"), [([], "failed"), ([{"lost": True, "pci_address": None}], "untested")])
 def test_no_waiver_of_nvidia_smi_makes_a_node_ok(gpus, standing):
     waived = loader.load({"verify_waivers": [{"check": "gpu.smi", "reason": "RMA", "expires": "2030-01-01"}]})[0]
-    lost = checks._smi({"status": "gpu_lost", "message": "", "gpus": gpus}, outstanding=False)
+    lost = checks._smi({"status": "gpu_lost", "message": "", "gpus": gpus, "unreachable_gpus": []}, outstanding=False)
     health = {**HEALTHY, "findings": [lost], "can_run_cuda": False}
     run = whole_run(Mode.VERIFY, False, {PLAN: {"settings": waived}, "_verify_health_outcome": health})
     assert standings(judged({"a": run})) == {"a": standing}
