@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence, TypedDict
+from typing import TYPE_CHECKING, Any, Mapping, Sequence, TypedDict
 
 from .._core.fields import by_name
 from .._core.findings import Finding
 from .._core.hardware import Hardware
 from .._platform.model import Installed
 from .._probes.essentials import Essentials
-from .._probes.nvidia_smi.gpu import Info
+
+# The controller takes only the facts from this file, and would compile this at every start.
+if TYPE_CHECKING:
+    from .._probes.nvidia_smi.gpu import Info
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ..._core.findings import Finding, finding, measured
-from ..._fabric.rail_places import Slot
-from ..._fabric.rails import Choice
 from ..._probes.rdma import ETHERNET, INFINIBAND, Port
+
+# The controller takes only a remedy from this file, and would compile these at every start.
+if TYPE_CHECKING:
+    from ..._fabric.rail_places import Slot
+    from ..._fabric.rails import Choice
 
 CABLE = "Reseat or replace its cable, and look at the port of the switch."
 NO_MANAGER = "the link is up, but no subnet manager has answered"
