@@ -28,7 +28,7 @@ RUNS = {
 #: So short that one busy spell decides their time. At every size they run three times.
 BRIEF = (PINGS, VERIFY)
 #: In ping tasks, on the example's two nodes.
-LIMITS = {NO_OP: 80, STACK: 60, VERIFY: 15}
+LIMITS = {NO_OP: 50, STACK: 33, VERIFY: 12}
 #: Of time and memory for each node, from one size of 8 or more to the next.
 MOST_GROWTH = 1.2
 
