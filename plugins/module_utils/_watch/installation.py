@@ -17,7 +17,7 @@ from .._drain import local
 from .._probes import slurm
 from .._services import units as services
 from . import config as configs
-from . import exports, quarantine, schedulers, units
+from . import exports, problem_detector, quarantine, schedulers, units
 from . import verdict as verdicts
 from .config import Config
 
@@ -48,6 +48,8 @@ def install(config: Config, offered: archive.Archive, changes: Changes) -> None:
     services.keep_running([units.FOLLOWER, units.TIMER], changes)
     if changes.changed and not changes.check_mode:
         check_now(config)
+    # After the first verdict, since the plugin takes a missing one for a failure.
+    problem_detector.install(changes)
     if config.action == "drain":
         _check_schedulers(config, changes)
 
@@ -94,6 +96,7 @@ def remove(changes: Changes) -> None:
         if f"{units.FOLDER}/{name}" in filter(os.path.exists, files) and not changes.check_mode:
             systemd.systemctl("disable", "--no-reload", "--now", name).check(f"stop {name}")
             systemd.systemctl("reset-failed", name)
+    problem_detector.remove(changes)
     _remove_exports(changes)
     for path in files:
         changes.file(path, None)
@@ -121,5 +124,5 @@ def _remove_exports(changes: Changes, unless_as_in: Config | None = None) -> Non
     """A metrics file that is left behind would be served for good."""
     with contextlib.suppress(GpufleetError):
         path = exports.textfile(configs.load())
-        if read_text(path) is not None and (unless_as_in is None or exports.textfile(unless_as_in) != path):
+        if (unless_as_in is None or exports.textfile(unless_as_in) != path) and read_text(path) is not None:
             changes.file(path, None)

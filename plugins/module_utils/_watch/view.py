@@ -11,7 +11,7 @@ from . import config as configs
 from . import hindsight, history, stillness
 from . import verdict as verdicts
 
-_OF_THE_WATCH = ("watch.history", "watch.follower", "watch.stuck")
+_OF_THE_WATCH = ("watch.history", "watch.follower", "watch.stuck", "watch.export")
 
 
 def add_to(reading: HealthResult, settings: Settings) -> None:
