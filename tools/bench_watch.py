@@ -1,4 +1,4 @@
-"""What the node's watch costs on this machine, which needs a real GPU, PyTorch and root. It installs nothing."""
+"""What the node's watch costs on this machine, which needs a real GPU, PyTorch and root. It leaves nothing running."""
 
 import argparse
 import contextlib
@@ -9,29 +9,19 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core import state
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.runner import system_python
+from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import config, units
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._actions import archive
 
 MOST_CPU_S, MOST_MIB, MOST_HOOK_S, MOST_SLOWDOWN = 1.0, 64, 0.2, 0.01
 _RUNS, _TURNS, _TURN_S = 15, 8, 6
-#: The archive's own program, with its two folders moved into a temporary one.
-_START = """
-import runpy, sys
-folder, sys.argv = sys.argv[1], [f"{sys.argv[1]}/gpufleet-health.pyz", *sys.argv[2:]]
-sys.path.insert(0, sys.argv[0])
-from gpufleet._core import zip_import
-zip_import.compile_once()
-from gpufleet._core import state
-from gpufleet._watch import verdict
-state.DIRECTORY, verdict.FOLDER = folder, f"{folder}/run"
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
 
 
 @dataclass(frozen=True)
@@ -96,10 +86,20 @@ def _slowdown(command: list[str], size: int) -> float:
         with _back_to_back(command):
             watched.append(tflops())
     for title, rates in (("alone", alone), ("beside passes", watched)):
-        print(
-            f"bf16 products of {size}, {title}: {statistics.mean(rates):.1f} TFLOP/s ({min(rates):.1f} to {max(rates):.1f})"
-        )
+        print(f"products {title}: {statistics.mean(rates):.1f} TFLOP/s, from {min(rates):.1f} to {max(rates):.1f}")
     return 1 - statistics.mean(watched) / statistics.mean(alone)
+
+
+def _install(expected: dict[str, float]) -> list[str]:
+    """Into folders that only this process and its children see."""
+    if os.environ.get("BENCH_WATCH_UNSHARED") != str(os.getpid()):
+        os.environ["BENCH_WATCH_UNSHARED"] = str(os.getpid())
+        os.execvp("unshare", ["unshare", "--mount", *sys.orig_argv])
+    for folder in ("/run/gpufleet", state.DIRECTORY):
+        subprocess.run(["mount", "--mkdir", "--types=tmpfs", "--options=mode=755", "bench", folder], check=True)
+    state.save(config.NAME, {"expected": expected})
+    Path(units.program()).write_bytes(archive.build())
+    return [system_python(), "-IS", units.program()]
 
 
 def main() -> None:
@@ -108,23 +108,19 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=8192, help="of the matrices; 0 runs no product")
     options = parser.parse_args()
     expected = {"timeout": 60, "mount_timeout": 10, "fabric_timeout": 0, "port_timeout": 0, "imex": options.fabric}
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "gpufleet-health.pyz").write_bytes(archive.build())
-        Path(folder, "health").mkdir()
-        Path(folder, "health/config.json").write_text(json.dumps({"format": 1, "expected": expected}))
-        program = [sys.executable, "-I", "-c", _START, folder]
-        answer = json.loads(subprocess.run([*program, "check", "--json"], stdout=subprocess.PIPE, check=False).stdout)
-        print(" ".join(f"{item['check']}={item['status']}" for item in answer["findings"]))
-        passes = [_cost([*program, "timer"]) for _run in range(_RUNS)]
-        hooks = [_cost([*program, "slurm-prolog"]).seconds for _run in range(_RUNS)]
-        figures = [
-            ("a pass, median seconds of CPU", statistics.median(cost.cpu_s for cost in passes), MOST_CPU_S),
-            ("a pass, peak MiB", max(_cost([*program, "timer"], True).peak_mib for _run in range(5)), MOST_MIB),
-            ("the prolog, most seconds", max(hooks), MOST_HOOK_S),
-        ]
-        print(f"a pass, median seconds: {statistics.median(cost.seconds for cost in passes):.3f}")
-        if options.size:
-            figures.append(("the products' slowdown", _slowdown([*program, "timer"], options.size), MOST_SLOWDOWN))
+    program = _install(expected)
+    answer = json.loads(subprocess.run([*program, "check", "--json"], stdout=subprocess.PIPE, check=False).stdout)
+    print(" ".join(f"{item['check']}={item['status']}" for item in answer["findings"]))
+    passes = [_cost([*program, "timer"]) for _run in range(_RUNS)]
+    hooks = [_cost([*program, "slurm-prolog"]).seconds for _run in range(_RUNS)]
+    figures = [
+        ("a pass, median seconds of CPU", statistics.median(cost.cpu_s for cost in passes), MOST_CPU_S),
+        ("a pass, peak MiB", max(_cost([*program, "timer"], True).peak_mib for _run in range(5)), MOST_MIB),
+        ("the prolog, most seconds", max(hooks), MOST_HOOK_S),
+    ]
+    print(f"a pass, median seconds: {statistics.median(cost.seconds for cost in passes):.3f}")
+    if options.size:
+        figures.append(("the products' slowdown", _slowdown([*program, "timer"], options.size), MOST_SLOWDOWN))
     for title, figure, limit in figures:
         print(f"{title}: {figure:.4f} (limit {limit})")
     sys.exit(any(figure >= limit for _title, figure, limit in figures))

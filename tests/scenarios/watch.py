@@ -14,10 +14,10 @@ DRAIN = {**REPORT, "health_watch_action": "drain"}
 QUARANTINE = "gpufleet health: "
 
 
-def start(lab, site, *nodes, **settings):
-    site.converged(*nodes)
+def start(lab, site, *nodes, stack=None, **settings):
+    site.converged(*nodes, **stack or {})
     schedulers.start_slurm(lab)
-    site.run(TAG, **settings)
+    site.run(TAG, **stack or {}, **settings)
 
 
 def ask(lab, node, command="status"):

@@ -11,6 +11,8 @@ pytestmark = pytest.mark.part(name="quarantine")
 
 NODES = [f"dgx{number:02}" for number in range(1, 9)]
 LIMIT_S = 150
+#: It converges in half the time.
+DRIVER_ONLY = {"cuda_versions": [], "container_toolkit_version": "none", "nfs_client_mounts": []}
 #: One fault for each node. `clear` ends those of the first round, and only a boot some of the others.
 ROUNDS = (
     (
@@ -32,7 +34,7 @@ ROUNDS = (
 
 @pytest.fixture(scope="module")
 def watched(lab, site):
-    start(lab, site, *NODES, **DRAIN)
+    start(lab, site, *NODES, stack=DRIVER_ONLY, **DRAIN)
 
 
 def test_one_fault_on_all_nodes_at_once_stops_at_the_breaker(lab, site, watched):
@@ -47,7 +49,7 @@ def test_one_fault_on_all_nodes_at_once_stops_at_the_breaker(lab, site, watched)
     assert (len(drains(lab)), stopped) == (4, set(NODES) - set(drains(lab)))
     lift(lab, *sorted(stopped), *drains(lab))
     assert drains(lab) == {}
-    site.run(TAG, **DRAIN, health_watch_breaker_percent=100)
+    site.run(TAG, **DRIVER_ONLY, **DRAIN, health_watch_breaker_percent=100)
 
 
 def drained_for(lab, checks, began):

@@ -105,14 +105,14 @@ def test_resume_returns_only_a_node_that_is_cured_and_idle_and_only_from_the_wat
     assert site.report()[NODE]["facts"]["watch"]["quarantine"]["since"] == since
 
     lab.fault(NODE, "clear")
-    lab.fault(NODE, "cuda-wrong-result")
-    resume(status=2)
-    assert site.checks(NODE, "fail") == {"cuda.kernel"}
-    lab.fault(NODE, "clear")
     lab.fault(NODE, "gpu-job")
     resume(status=2)
     assert site.checks(NODE, "fail") == {"watch.release"}
     lab.fault(NODE, "gpu-job-end")
+    lab.fault(NODE, "cuda-wrong-result")
+    resume(status=2)
+    assert site.checks(NODE, "fail") == {"cuda.kernel"}
+    lab.fault(NODE, "clear")
     assert set(drains(lab)) == {CONTROLLER, NODE}
 
     resume(status=0)

@@ -24,7 +24,7 @@ class CudaInit(TypedDict):
 
 
 def probe(timeout_s: float) -> CudaInit:
-    result = run([sys.executable, "-I", "-c", _CHILD], timeout_s)
+    result = run([sys.executable, "-IS", "-c", _CHILD], timeout_s)
     if result.ok and result.stdout.strip().isdigit():
         return CudaInit(code=int(result.stdout), message=f"cuInit returned {int(result.stdout)}")
     return CudaInit(code=None, message=" ".join(result.describe(lines=1).split()))

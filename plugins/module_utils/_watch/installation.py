@@ -17,7 +17,7 @@ from .._drain import local
 from .._probes import slurm
 from .._services import units as services
 from . import config as configs
-from . import exports, problem_detector, quarantine, schedulers, units
+from . import exports, problem_detector, quarantine, schedulers, start, units
 from . import verdict as verdicts
 from .config import Config
 
@@ -44,7 +44,10 @@ def install(config: Config, offered: archive.Archive, changes: Changes) -> None:
         changes.file(path, unit)
     _reload_if_needed(changes)
     if has_new_program and not changes.check_mode:
-        systemd.systemctl("try-restart", units.FOLLOWER)
+        # Their copies of the old program are about to go.
+        for name in (units.FOLLOWER, units.PASS):
+            systemd.systemctl("stop", name)
+        shutil.rmtree(start.COPIES, ignore_errors=True)
     services.keep_running([units.FOLLOWER, units.TIMER], changes)
     if changes.changed and not changes.check_mode:
         check_now(config)
@@ -58,7 +61,7 @@ def check_now(config: Config) -> None:
     """So that the last verdict is of the node as it is now."""
     began_s = verdicts.uptime_s()
     # It may have to wait for a pass that has just begun.
-    result = run([system_python(), "-I", units.program(), "check"], 2 * config.lifetime_s)
+    result = run([system_python(), "-IS", units.program(), "check"], 2 * config.lifetime_s)
     if verdicts.load().expires_s < began_s + config.lifetime_s:
         raise GpufleetError(f"The watch gave no verdict: {result.describe()}")
 

@@ -58,16 +58,16 @@ WantedBy=multi-user.target
 
 
 def program() -> str:
-    """The archive, under the name that makes it run `cli`."""
+    """The archive, under the name that makes it run the watch."""
     return os.path.join(state.DIRECTORY, "health", "gpufleet-health.pyz")
 
 
 def unit_files(python: str) -> dict[str, str]:
-    start = f"{python} -I {program()}"
+    start = f"{python} -IS {program()}"
     return {f"{FOLDER}/{name}": f"# {HEADER}\n{text.format(start=start)}" for name, text in _UNITS.items()}
 
 
 def scripts(python: str) -> dict[str, str]:
     """Slurm gives its hooks no arguments, and no PATH."""
     words = {COMMAND: '"$@"', **{f"{HOOKS}/{name}": name for name in SLURM_HOOKS}}
-    return {path: f"#!/bin/sh\n# {HEADER}\nexec {python} -I {program()} {word}\n" for path, word in words.items()}
+    return {path: f"#!/bin/sh\n# {HEADER}\nexec {python} -IS {program()} {word}\n" for path, word in words.items()}

@@ -15,7 +15,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 #: By the installed file's name without its suffix, the module whose `main()` runs and gives the exit status.
-PROGRAMS = {"gpu-restore": "_gpu.restore", "gpufleet-health": "_watch.cli"}
+PROGRAMS = {"gpu-restore": "_gpu.restore", "gpufleet-health": "_watch.start"}
 
 _SOURCES = Path(__file__).parents[2] / "module_utils"
 _MAIN = f"""\

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._core.findings import DRIFT, PENDING, UNTESTED, Run, is_raised
+from ...module_utils._core.findings import DRIFT, PENDING, UNTESTED, Run, is_bad, is_raised
 from .._components import registry
 from .._components.model import Stage
 from .._core.modes import Mode
@@ -42,7 +42,7 @@ def _default_run(item: Entry, run: RunState) -> Run | None:
         return None
     if item["check"] == "rdma.manager" and run.variables.get("groups", {}).get("subnet_managers"):
         return "opensm"
-    if run.mode is Mode.RESUME:
+    if run.mode is Mode.RESUME and is_bad(item):
         return "resume"
     if item["check"].startswith("peers."):
         return "peers"

@@ -13,7 +13,8 @@ def refusal(run: RunState, standing: str) -> Finding | None:
     kernels = [item for item in run.outcome("verify_cuda").get("findings") or () if item["check"] == "cuda.kernel"]
     skipped = next((item for item in kernels if item["status"] == "skip"), None)
     if skipped and not run.check_mode:
-        found, remedy = f"a GPU could not be tested: {skipped['found']}", skipped["remedy"]
+        found = f"a GPU could not be tested: {skipped['found']}"
+        remedy = "Run it again when the node is idle, and its GPUs allow computing."
     elif standing != "ok" or not kernels:
         found, remedy = "not every check was made", "See the node's other findings."
     else:
