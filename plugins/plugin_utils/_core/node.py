@@ -48,22 +48,36 @@ def _builder(kind: Any) -> Callable[[Any], Any] | None:
 
 def conforms(kind: Any, value: Any) -> bool:
     """Whether a value from JSON has the shape of a TypedDict, or of what one is made of."""
+    return _checker(kind)(value)
+
+
+@functools.cache
+def _checker(kind: Any) -> Callable[[Any], bool]:
+    """Worked out once, since the report of a large fleet has millions of values."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if typing.is_typeddict(kind):
-        fields, annotated = _fields(kind), _fields(kind, True)
-        optional = {
-            name
-            for name in fields
-            if name in kind.__optional_keys__ or typing.get_origin(annotated[name]) is typing.NotRequired
-        }
-        return isinstance(value, dict) and all(
-            conforms(hint, value[name]) if name in value else name in optional for name, hint in fields.items()
-        )
+        return _fields_checker(kind)
     if origin is typing.Literal:
-        return value in arguments
+        return lambda value: value in arguments
     if origin in (types.UnionType, typing.Union):
-        return any(conforms(option, value) for option in arguments)
+        options = [_checker(option) for option in arguments]
+        return lambda value: any(option(value) for option in options)
     if origin in (dict, list):
-        items = value.values() if isinstance(value, dict) else value
-        return isinstance(value, origin) and all(conforms(arguments[-1], item) for item in items)
-    return isinstance(value, (int, float) if kind is float else kind)
+        check = _checker(arguments[-1])
+        return lambda value: isinstance(value, origin) and all(map(check, value.values() if origin is dict else value))
+    accepted = (int, float) if kind is float else kind
+    return lambda value: isinstance(value, accepted)
+
+
+def _fields_checker(kind: Any) -> Callable[[Any], bool]:
+    checks = {name: _checker(hint) for name, hint in _fields(kind).items()}
+    required = {
+        name
+        for name, hint in _fields(kind, True).items()
+        if name not in kind.__optional_keys__ and typing.get_origin(hint) is not typing.NotRequired
+    }
+    return lambda value: (
+        isinstance(value, dict)
+        and required <= value.keys()
+        and all(checks[name](item) for name, item in value.items() if name in checks)
+    )
