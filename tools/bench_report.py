@@ -30,17 +30,18 @@ def _measure(count: int) -> tuple[float, float]:
     """Seconds, and the peak of memory in MiB."""
     runs = {node["name"]: RunState(_variables(node), False, Mode.VERIFY) for node in generated.nodes(count)}
     seconds = []
-    for _round in range(ROUNDS):
-        with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
+        # The first round is not counted: it only writes the report that the others read and compare with.
+        for _round in range(1 + ROUNDS):
             start = time.monotonic()
-            fleet = verdict.decide(runs, set(runs), date.today())
             to = publishing.Destination(
                 store.Folder(folder), "bench", None, {"clone": None, "options": [], "limit": None}
             )
-            publishing.publish(to, fleet, runs, "verify", {})
+            fleet = verdict.decide(runs, set(runs), date.today(), stored=publishing.stored(to, "verify", runs))
+            publishing.publish(to, fleet, runs, "verify", {"gpu_nodes": list(runs)})
             text.paragraphs(fleet.shown())
             seconds.append(time.monotonic() - start)
-    return statistics.median(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return statistics.median(seconds[1:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> None:

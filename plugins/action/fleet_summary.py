@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import contextlib
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.errors import GpufleetError
@@ -38,7 +37,7 @@ class ActionModule(FleetAction):
             standings = {node["name"]: node["standing"] for node in fleet.nodes}
             return {"changed": False, "failing": fleet.failing(), "standings": standings}
 
-        def publish(to: publishing.Destination) -> Path:
+        def publish(to: publishing.Destination) -> publishing.Published:
             return publishing.publish(to, fleet, runs, playbook.value, task_vars["groups"])
 
         refusal = fleet.refusal() if is_gate else None

@@ -8,7 +8,6 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -156,7 +155,7 @@ class ActionModule(FleetAction):
     def _report(self, fleet: Fleet, findings: Mapping[str, Sequence[Any]], lines: Sequence[str]) -> dict[str, Any]:
         return self.conclude(self._variables, functools.partial(self._publish, fleet), findings, lines)
 
-    def _publish(self, fleet: Fleet, to: publishing.Destination) -> Path:
+    def _publish(self, fleet: Fleet, to: publishing.Destination) -> publishing.Published:
         runs = {host: results.current(run, self._states[host]) for host, run in self._runs.items()}
         # A dry run's report holds only the plan, and keeps no result from the report before it.
         untouched = () if self._task.check_mode else results.untouched(self._runs, self._states)

@@ -91,6 +91,9 @@ class Site:
     def verify(self, nodes: Sequence[Node], profile: str | None) -> Report:
         return _report({node.name: self._health(node, profile) for node in nodes})
 
+    def verified_runs(self, nodes: Sequence[Node], profile: str | None) -> dict[str, RunState]:
+        return {node.name: RunState(self._health(node, profile)) for node in nodes}
+
     def fabric(self, nodes: Sequence[Node], profile: str | None) -> tuple[Report, list[dict[str, Any]]]:
         """The report, and every test that was run."""
         hosts = {node.name: self._start(node, profile, Mode.FABRIC) for node in nodes}

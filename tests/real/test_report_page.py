@@ -11,7 +11,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings im
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.page.document import render
 from tests.lab import host
 from tests.real.browser import chromium
-from tests.unit.report import generated, hostile
+from tests.unit.report import fleets, generated, hostile
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 SHOWN_ROWS = "[...document.querySelectorAll('.grid tr[data-nodes]:not([hidden], .members)')].map(r => r.dataset.nodes)"
@@ -175,3 +175,38 @@ def test_a_print_has_every_node_and_check_and_nothing_cut_off(tab, written, tmp_
     assert "Failed" in pages[0]
     serials = {gpu["serial"] for node in report["nodes"] for gpu in node["facts"].get("gpus", ())}
     assert {*serials, *generated.HEALTHY, *(node["name"] for node in report["nodes"])} <= set(re.split(r"\s+", text))
+
+
+def cells(tab, section):
+    rows = f"[...document.querySelectorAll('#{section} tbody tr:not([hidden])')]"
+    return tab.value(f"{rows}.map(row => [row.dataset.nodes.split('\\n'), row.textContent])")
+
+
+@pytest.mark.parametrize("count", [12, 1024])
+def test_usable_gpus_quarantines_and_changes_are_a_few_lines_at_any_size(tab, tmp_path, count):
+    report = fleets.eventful(tmp_path, count)
+    names = [node["name"] for node in report["nodes"]]
+    tab.open(tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 5e6
+    assert f"{8 * count - 41:,} of {8 * count:,}" in tab.value("document.querySelector('.overview').innerText")
+    assert tab.value("document.querySelector('.overview').getBoundingClientRect().bottom < innerHeight")
+    assert [hosts for hosts, _text in cells(tab, "quarantine")] == [[names[index]] for index in (1, 2, 3, 7)]
+    assert len(cells(tab, "changes")) == 14
+    assert [len(hosts) for hosts, text in cells(tab, "changes") if "6.8.0-90" in text] == [count - 2]
+
+    typed(tab, names[0])
+    (slot,) = (slot for slot in report["gpus"]["nodes"][names[0]]["slots"] if slot["is_missing"])
+    ((_hosts, text),) = cells(tab, "gpus")
+    assert slot["serial"] in text and slot["pci_address"] in text
+    assert cells(tab, "quarantine") == []
+
+
+@pytest.mark.parametrize("width", [1400, 1000])
+def test_the_bar_of_links_does_not_cover_the_heading_that_it_leads_to(tab, tmp_path, width):
+    fleets.eventful(tmp_path, 12)
+    tab.open(tmp_path / "report.html", width=width)
+    assert tab.value(LEAST_CONTRAST) >= 4.5
+    tab.value("document.querySelector('.overview a[href=\"#gpus\"]').click()")
+    tab.value(PAINTED)
+    top, bar = (f"document.querySelector('{name}').getBoundingClientRect()" for name in ("#gpus h2", "nav"))
+    assert 0 <= tab.value(f"{top}.top - {bar}.bottom") < 100

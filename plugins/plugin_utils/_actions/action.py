@@ -6,10 +6,11 @@ import contextlib
 import gc
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ansible import context
+from ansible import constants, context
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -109,12 +110,21 @@ class FleetAction(Action):
 
     def destination(self, task_vars: Mapping[str, Any]) -> publishing.Destination | None:
         sources = task_vars.get("ansible_inventory_sources", ())
-        return publishing.destination(self.typed(publishing.SETTINGS, task_vars), sources, self.invocation(task_vars))
+        to = publishing.destination(self.typed(publishing.SETTINGS, task_vars), sources, self.invocation(task_vars))
+
+        def typed_hardware(host: str) -> Any:
+            # A run on that host reports a value that cannot be evaluated.
+            with contextlib.suppress(AnsibleError):
+                return task_vars["hostvars"][host].get("gpufleet_hardware")
+            return None
+
+        # Ansible makes this folder, with a random name, once for each run.
+        return to and replace(to, run=Path(constants.DEFAULT_LOCAL_TMP).name, typed_hardware=typed_hardware)
 
     def conclude(
         self,
         task_vars: Mapping[str, Any],
-        publish: Callable[[publishing.Destination], Path],
+        publish: Callable[[publishing.Destination], publishing.Published],
         findings: Mapping[str, Sequence[Finding]],
         closing: Sequence[str],
     ) -> dict[str, Any]:
@@ -122,15 +132,18 @@ class FleetAction(Action):
         result: dict[str, Any] = {"changed": False, "report": None}
         try:
             if destination := self.destination(task_vars):
-                result["report"] = str(publish(destination))
-                closing = [*closing, f"Report: {result['report']}"]
+                published = publish(destination)
+                result["report"] = str(published.page)
+                closing = [*closing, *published.lines, f"Report: {result['report']}"]
         except GpufleetError as error:
             result |= {"failed": True, "msg": str(error)}
         Display().display("")
         show(findings, closing, _MOST_SHOWN if result["report"] else None, self.invocation(task_vars))
         return result
 
-    def publish_ahead(self, task_vars: Mapping[str, Any], publish: Callable[[publishing.Destination], Path]) -> None:
+    def publish_ahead(
+        self, task_vars: Mapping[str, Any], publish: Callable[[publishing.Destination], publishing.Published]
+    ) -> None:
         """Writes the report early. A run that is killed never reaches its summary, and must not leave its nodes ok."""
         with contextlib.suppress(GpufleetError):
             if destination := self.destination(task_vars):

@@ -14,6 +14,9 @@ FORMAT = 1
 
 #: The worst first. A node has the first that applies to it.
 Standing = Literal["unreachable", "failed", "drifted", "pending", "untested", "ok"]
+#: A node that is cured has the standing ok, and is not in service until it is resumed. It is shown as quarantined.
+ShownStanding = Literal["unreachable", "failed", "drifted", "pending", "untested", "quarantined", "ok"]
+SHOWN_STANDINGS: tuple[ShownStanding, ...] = get_args(ShownStanding)
 
 
 class Waived(TypedDict):
@@ -117,6 +120,120 @@ class Invocation(TypedDict):
     limit: str | None
 
 
+class Slot(TypedDict):
+    """A GPU's place. The serial number and the UUID are the last that were read there, if any were."""
+
+    pci_address: str
+    serial: str | None
+    uuid: str | None
+    #: When the GPU last answered.
+    seen: str | None
+    #: It has left the PCI bus, or the driver has lost it.
+    is_missing: bool
+
+
+#: Why a GPU is not usable. It has the first that applies to it.
+Unusable = Literal["missing", "faulty", "unreachable", "quarantined", "node_fault", "untested"]
+
+
+class GpuCounts(TypedDict):
+    #: The sum of the other two.
+    expected: int
+    usable: int
+    unusable: dict[Unusable, int]
+
+
+class NodeGpus(GpuCounts):
+    #: Fewer than `expected`, where nothing tells of a GPU's address.
+    slots: list[Slot]
+
+
+class FleetGpus(GpuCounts):
+    #: The GPU nodes that have no profile and were never seen with a GPU. No count includes them.
+    uncounted: list[str]
+    nodes: dict[str, NodeGpus]
+
+
+class Quarantined(TypedDict):
+    since: str
+    reason: str
+    #: Those in which the watch has closed the node.
+    schedulers: list[str]
+    #: When a run last read this from the node.
+    confirmed: str
+
+
+class KnownCause(TypedDict):
+    """What tells a finding from the node's others. It has none of the figures, which move from run to run."""
+
+    check: str
+    subject: str
+    kind: str | None
+    devices: list[str]
+    step: str | None
+    #: One of grades.GRADES.
+    grade: str
+
+
+class State(TypedDict):
+    """What is compared from run to run. What a run could not look at is as the run before it had it."""
+
+    checked: str
+    standing: ShownStanding
+    causes: list[KnownCause]
+    versions: dict[str, str]
+    slots: list[Slot]
+    quarantined_since: str | None
+
+
+class History(TypedDict):
+    #: Stands for the last run that checked the node. One run may write the report several times.
+    run: str
+    latest: State
+    #: From the run before that one.
+    before: State | None
+
+
+#: In the order in which they are listed.
+ChangeKind = Literal[
+    "standing",
+    "quarantine_begun",
+    "quarantine_ended",
+    "gpu_lost",
+    "gpu_replaced",
+    "gpu_back",
+    "gpu_added",
+    "cause_new",
+    "cause_changed",
+    "cause_gone",
+    "version",
+]
+#: `subject` is a cause's, a GPU's slot, or the key of a version. `from` and `to` are standings, a cause's grades,
+#: serial numbers or versions. Only a cause has a `check`.
+Change = TypedDict(
+    "Change",
+    {
+        "kind": ChangeKind,
+        "subject": str,
+        "check": str | None,
+        "from": str | None,
+        "to": str | None,
+        "hosts": list[str],
+    },
+)
+
+
+class Changes(TypedDict):
+    """Of the nodes that the last run checked."""
+
+    compared: list[str]
+    #: Those that no earlier run has checked, so that there is nothing to compare with.
+    first_checked: list[str]
+    #: The times of the results that they were compared with, the oldest first.
+    since: list[str]
+    items: list[Change]
+
+
 class Report(TypedDict):
     format: int
     #: In UTC, as 2026-12-25T12:00:00Z, like every other time here.
@@ -133,6 +250,12 @@ class Report(TypedDict):
     bandwidth: Bandwidth
     #: Of the last run. It is missing in a report of release 0.1.0.
     invocation: NotRequired[Invocation]
+    #: By host. It and the rest are missing in an older report. The last three are only in the fleet's own.
+    quarantined: NotRequired[dict[str, Quarantined]]
+    gpus: NotRequired[FleetGpus]
+    changes: NotRequired[Changes]
+    #: By host, what the next run compares with.
+    history: NotRequired[dict[str, History]]
 
 
 def count(nodes: Iterable[NodeReport]) -> dict[Standing, int]:

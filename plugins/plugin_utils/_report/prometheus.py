@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from . import changes, quarantine
 from .grades import GRADES, RANK, grade
-from .model import Bandwidth, NodeReport, Report, Standing
+from .model import SHOWN_STANDINGS, Bandwidth, FleetGpus, NodeReport, Report, ShownStanding, Unusable
 from .printable import one_line
+from .slots import identity
 from .versions import versions
 
 _Sample = tuple[str, Mapping[str, object], float | None]
 
 _HELP = {
     "report_created_timestamp_seconds": "When the report was made.",
-    "nodes": "Nodes of each standing.",
+    "nodes": "Nodes of each standing. One that is ok and still in quarantine counts as quarantined.",
+    "gpus_expected": "The GPUs that the fleet should have.",
+    "gpus_usable": "The GPUs that were tested, have no fault and are in a node that is in service.",
+    "gpus_unusable": "The other GPUs, by reason.",
+    "nodes_uncounted": "GPU nodes whose number of GPUs is not known.",
+    "node_gpus_expected": "The GPUs that the node should have.",
+    "node_gpus_usable": "The node's usable GPUs.",
+    "gpu_missing_info": "A slot whose GPU is missing or lost, with the last serial number or UUID that was read there.",
+    "nodes_quarantined": "Nodes in quarantine, of any standing.",
+    "node_quarantined": "Whether the node was in quarantine when it was last read.",
+    "node_quarantined_since_timestamp_seconds": "When the node's quarantine began.",
+    "nodes_changed": "Nodes of the last run on which something has changed since the run before.",
     "nodes_left_out": "GPU nodes of the inventory that were outside --limit.",
     "node_reachable": "Whether the node answered.",
     "node_checked_timestamp_seconds": "When the node's result was taken, which may be before the report was made.",
@@ -56,23 +70,52 @@ def _label(name: str, value: object) -> str:
 
 def _samples(report: Report) -> Iterator[_Sample]:
     yield "report_created_timestamp_seconds", {"playbook": report["playbook"]}, _seconds(report["created"])
-    for standing in get_args(Standing):
-        yield "nodes", {"standing": standing}, report["counts"].get(standing, 0)
+    standings = quarantine.shown_standings(report)
+    counts = Counter(standings.values())
+    for standing in SHOWN_STANDINGS:
+        yield "nodes", {"standing": standing}, counts[standing]
     yield "nodes_left_out", {}, len(report["left_out"])
     for node in report["nodes"]:
         yield "node_checked_timestamp_seconds", {"node": node["name"]}, _seconds(node.get("checked", report["created"]))
-        yield from _node(node)
+        yield from _node(node, standings[node["name"]])
+    yield from _quarantines(report)
+    if "gpus" in report:
+        yield from _gpus(report["gpus"])
+    if "changes" in report:
+        yield "nodes_changed", {}, len(changes.changed_hosts(report["changes"]))
     for waiver in sorted(report["waivers"], key=lambda waiver: waiver["expires"]):
         labels = {"check": waiver["check"], "state": waiver["state"]}
         yield "waiver_expiry_timestamp_seconds", labels, _seconds(waiver["expires"], later_s=_DAY_S)
     yield from _bandwidth(report["bandwidth"])
 
 
-def _node(node: NodeReport) -> Iterator[_Sample]:
+def _quarantines(report: Report) -> Iterator[_Sample]:
+    quarantined = report.get("quarantined", {})
+    yield "nodes_quarantined", {}, len(quarantined)
+    for node in report["nodes"]:
+        yield "node_quarantined", {"node": node["name"]}, int(node["name"] in quarantined)
+    for host, record in quarantined.items():
+        yield "node_quarantined_since_timestamp_seconds", {"node": host}, _seconds(record["since"])
+
+
+def _gpus(gpus: FleetGpus) -> Iterator[_Sample]:
+    yield "gpus_expected", {}, gpus["expected"]
+    yield "gpus_usable", {}, gpus["usable"]
+    for reason in get_args(Unusable):
+        yield "gpus_unusable", {"reason": reason}, gpus["unusable"].get(reason, 0)
+    yield "nodes_uncounted", {}, len(gpus["uncounted"])
+    for host, own in gpus["nodes"].items():
+        yield "node_gpus_expected", {"node": host}, own["expected"] or None
+        yield "node_gpus_usable", {"node": host}, own["usable"]
+        for slot in (slot for slot in own["slots"] if slot["is_missing"]):
+            yield "gpu_missing_info", {"node": host, "slot": slot["pci_address"], "serial": identity(slot) or ""}, 1
+
+
+def _node(node: NodeReport, own_standing: ShownStanding) -> Iterator[_Sample]:
     host = {"node": node["name"]}
     yield "node_reachable", host, 0 if node["standing"] == "unreachable" else 1
-    for standing in get_args(Standing):
-        yield "node_standing", {**host, "standing": standing}, 1 if node["standing"] == standing else 0
+    for standing in SHOWN_STANDINGS:
+        yield "node_standing", {**host, "standing": standing}, 1 if own_standing == standing else 0
     if node["facts"]:
         yield "node_versions_info", host | {key: text or "" for key, text in versions(node["facts"]).items()}, 1
     worst: dict[str, int] = {}

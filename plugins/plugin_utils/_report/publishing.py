@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+import uuid
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
@@ -13,7 +14,7 @@ from .._core.inventory import GROUPS
 from .._core.values import NONE
 from .._run.run_state import RunState
 from .._settings import loader
-from . import merging, store
+from . import merging, overview, quarantine, store
 from .model import FORMAT, Bandwidth, CopyFigure, Invocation, NodeReport, Report, count
 from .summary import Fleet
 from .verdict import standing
@@ -28,6 +29,16 @@ class Destination:
     cluster: str
     note: str | None
     invocation: Invocation
+    #: The same for all that one ansible-playbook writes.
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
+    #: A host's gpufleet_hardware as the inventory has it, for a host that the run has no plan of.
+    typed_hardware: Callable[[str], Any] = lambda _host: None
+
+
+class Published(NamedTuple):
+    page: Path
+    #: What the printed summary says of the whole fleet.
+    lines: list[str]
 
 
 def destination(typed: Mapping[str, Any], inventory_sources: Sequence[str], how: Invocation) -> Destination | None:
@@ -48,12 +59,13 @@ def publish(
     playbook: str,
     groups: Mapping[str, Sequence[str]],
     untouched: Collection[str] = (),
-) -> Path:
-    """Updates the run's nodes in the report, and returns the path of its page."""
+) -> Published:
+    """Updates the run's nodes in the report."""
     to.folder.add_figures("all_reduces", {host: _all_reduces(run) for host, run in runs.items()})
     known = to.folder.add_figures("copies", {host: _copies(run) for host, run in runs.items()})
     created, inventory = clock.now(), [str(host) for group in GROUPS for host in groups.get(group, ())]
     dated: list[NodeReport] = [{**node, "checked": created, "playbook": playbook} for node in fleet.nodes]
+    subfolder = _subfolder(playbook, runs)
 
     def update(earlier: Report | None) -> Report:
         earlier = earlier if earlier and earlier["cluster"] == to.cluster else None
@@ -61,7 +73,7 @@ def publish(
         hosts, new = [node["name"] for node in nodes], {node["name"]: node for node in dated}
         kept = {node["name"] for node in nodes if node is not new.get(node["name"])}
         nodes = [node if node["name"] in kept else _with_earlier_failures(node, fleet) for node in nodes]
-        return Report(
+        report = Report(
             format=FORMAT,
             created=created,
             playbook=playbook,
@@ -78,10 +90,14 @@ def publish(
             ),
             invocation=to.invocation,
         )
+        if subfolder:
+            return {**report, "quarantined": quarantine.updated({}, nodes, hosts)}
+        run = overview.Run(to.run, new, kept, runs, groups.get("gpu_nodes", ()), to.typed_hardware)
+        return overview.added(report, earlier, run)
 
-    folder = store.Folder(str(to.folder.path / _subfolder(playbook, runs)))
-    folder.publish(update)
-    return folder.path / store.PAGE
+    folder = store.Folder(str(to.folder.path / subfolder))
+    report = folder.publish(update)
+    return Published(folder.path / store.PAGE, overview.lines(report))
 
 
 def stored(to: Destination, playbook: str, runs: Mapping[str, RunState]) -> Report | None:

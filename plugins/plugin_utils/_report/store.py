@@ -20,7 +20,7 @@ from .model import FORMAT, Bandwidth, Report
 from .page import document
 
 PAGE, DOCUMENT, _BANDWIDTH = "report.html", "report.json", "bandwidth.json"
-#: A report takes about 20 KiB for each node.
+#: A report takes about 25 KiB for each node.
 _MOST_BYTES = 512 * 2**20
 
 
@@ -54,7 +54,7 @@ class Folder:
                 self._write(_BANDWIDTH, json.dumps({"format": FORMAT, **bandwidth}) + "\n")
         return cast("Bandwidth", bandwidth)
 
-    def publish(self, update: Callable[[Report | None], Report]) -> None:
+    def publish(self, update: Callable[[Report | None], Report]) -> Report:
         """`update` makes the new report from the stored one, if there is one."""
         with self._locked():
             report = update(self.stored_report())
@@ -66,6 +66,7 @@ class Folder:
             }
             for name, text in forms.items():
                 self._write(name, text)
+        return report
 
     def stored_report(self) -> Report | None:
         """None if it is missing or damaged, and may be overwritten. A report of a newer format is an error."""

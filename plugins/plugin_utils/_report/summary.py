@@ -11,10 +11,12 @@ from ...module_utils._core.findings import DRIFT, UNTESTED, is_bad
 from ...module_utils._core.plural import counted
 from .._core.host_list import host_list
 from .._run.run_state import RunState
-from .model import Entry, NodeReport, Standing, WaiverReport, count
+from . import quarantine
+from .model import Entry, NodeReport, ShownStanding, WaiverReport
 
-_WORDS: dict[Standing, str] = {
+_WORDS: dict[ShownStanding, str] = {
     "ok": "ok",
+    "quarantined": "still in quarantine",
     "drifted": "with drift",
     "pending": "with pending work",
     "untested": "not fully tested",
@@ -44,7 +46,8 @@ class Fleet:
         return "No node answered." if len(self.failing()) == len(self.nodes) else None
 
     def tally(self) -> str:
-        counts = count(self.nodes)
+        quarantined = {node["name"] for node in self.nodes if quarantine.read(node)}
+        counts = Counter(quarantine.shown_standing(node, quarantined) for node in self.nodes)
         parts = (f"{counts[standing]} {word}" for standing, word in _WORDS.items() if counts[standing])
         return f"{counted(len(self.nodes), 'node')}: {', '.join(parts)}"
 

@@ -17,7 +17,7 @@ from .wording import wording
 _ORDER = ("FAIL", "UNKNOWN", "DRIFT", "PENDING", "WARN", "WAIVED")
 _INDENT = " " * 8
 #: The id of these checks is not printed, since the label or the subject already says it.
-_SELF_EVIDENT = (PENDING, UNREACHABLE, UNTESTED, "error")
+SELF_EVIDENT = (PENDING, UNREACHABLE, UNTESTED, "error")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _headline_and_details(item: Finding) -> tuple[str, str, str]:
 def _name(consequence: Finding) -> str | None:
     if consequence["check"] == PENDING:
         return None
-    return consequence["subject"] if consequence["check"] in _SELF_EVIDENT else consequence["check"]
+    return consequence["subject"] if consequence["check"] in SELF_EVIDENT else consequence["check"]
 
 
 def _advice(item: Mapping[str, Any]) -> str:
@@ -94,7 +94,7 @@ def _paragraph(topic: _Topic, hosts: list[str], effects: list[str], how: Invocat
     )
     body = [name + text.replace("\n", "\n" + " " * len(name)) for name, text in fields if text]
     title = f"{topic.label:<8}{host_list(hosts)}: {topic.subject}"
-    if topic.check not in _SELF_EVIDENT:
+    if topic.check not in SELF_EVIDENT:
         # A waiver needs the check's id.
         title += f"  [{topic.check}]"
     return Paragraph(topic.label, harmless("\n".join([title, *body]).replace("\n", f"\n{_INDENT}")))

@@ -37,7 +37,8 @@ class Rule:
 
 
 RULES = {
-    **dict.fromkeys(("gpus_on_bus", "gpus_in_driver", "cpu_cores", "lanes", "generation"), Rule(Kind.CAPACITY)),
+    **dict.fromkeys(("gpus_expected", "gpus_on_bus", "gpus_in_driver"), Rule(Kind.CAPACITY)),
+    **dict.fromkeys(("cpu_cores", "lanes", "generation"), Rule(Kind.CAPACITY)),
     **dict.fromkeys(("active_nvlinks", "nvlinks_to_peers", "peer_memory"), Rule(Kind.CAPACITY)),
     **dict.fromkeys(("compute_ports", "linked_compute_ports", "rate_gbps"), Rule(Kind.CAPACITY)),
     **dict.fromkeys(trial.Figures._fields, Rule(Kind.CAPACITY, noise_share=1 - verdicts.LEAST_SHARE)),

@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.model imp
 CREATED = "2026-12-25T12:00:00Z"
 WAIVER = {"reason": "The riser is replaced in January's maintenance window.", "expires": "2027-01-31"}
 RAILS = (0, 3, 4, 5, 6, 9, 10, 11)
+SLOTS = [f"0000:{0x1B + 0x1C * index:02x}:00.0" for index in range(8)]
 HEALTHY = {
     "driver.installed": ("installed driver", "580.178.04"),
     "driver.loaded": ("loaded driver", "580.178.04"),
@@ -153,11 +154,12 @@ def _facts(rng):
         "nccl": "2.28.3",
         "container_toolkit": "1.18.0",
         "gpu_ids": ["10de:2330"] * 8,
+        "gpu_addresses": list(SLOTS),
         "gpus": [
             {
                 "index": index,
                 "name": "NVIDIA H100 80GB HBM3",
-                "pci_address": f"0000:{0x1B + 0x1C * index:02x}:00.0",
+                "pci_address": SLOTS[index],
                 "uuid": "GPU-" + "-".join(rng.randbytes(size).hex() for size in (4, 2, 2, 2, 6)),
                 "serial": f"165{rng.randrange(10**10):010}",
                 "vbios": "96.00.99.00.01",
@@ -193,10 +195,9 @@ def _standing(findings):
     return "failed" if bad - {"drift"} else "drifted" if bad else "pending" if "pending" in checks else "ok"
 
 
-def nodes(count: int, seed: int = 0) -> list[NodeReport]:
-    """Each fault appears once as far as there is room, and then on one node in twelve."""
-    rng = random.Random(seed)
-    fleet = [
+def healthy(count, rng=None):
+    rng = rng or random.Random(0)
+    return [
         {
             "name": f"dgx{number:0{max(2, len(str(count)))}}",
             "findings": [finding(check, "pass", subject, text, text) for check, (subject, text) in HEALTHY.items()],
@@ -206,6 +207,12 @@ def nodes(count: int, seed: int = 0) -> list[NodeReport]:
         }
         for number in range(1, count + 1)
     ]
+
+
+def nodes(count: int, seed: int = 0) -> list[NodeReport]:
+    """Each fault appears once as far as there is room, and then on one node in twelve."""
+    rng = random.Random(seed)
+    fleet = healthy(count, rng)
     for position, node in enumerate(rng.sample(fleet, max(count // 12, min(len(FAULTS), count * 3 // 4)))):
         FAULTS[position % len(FAULTS)](node, rng)
     return [{**node, "standing": _standing(node["findings"])} for node in fleet]

@@ -169,7 +169,8 @@ def _count(node: Essentials, smi: Mapping[str, Any], expected: Expectation) -> F
     item = finding("gpu.count", status, "GPU count", str(expected.gpu_count or "at least 1"), found, remedy)
     if missing or not node.gpus:
         item = of_kind("lost" if missing else "none", item)
-    return measured(item, {WHOLE_NODE: {"gpus_on_bus": len(node.gpus), "gpus_in_driver": len(working)}})
+    figures = {"gpus_expected": expected.gpu_count, "gpus_on_bus": len(node.gpus), "gpus_in_driver": len(working)}
+    return measured(item, {WHOLE_NODE: figures})
 
 
 def _services(node: Essentials, expected: Expectation) -> Iterator[Finding]:

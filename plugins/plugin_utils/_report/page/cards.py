@@ -56,7 +56,7 @@ class Passed:
 
 def _topic(entry: Entry) -> Topic:
     waiver = entry.get("waiver")
-    waived = f"Until {waiver['expires']} (otherwise {waiver['status']}): {waiver['reason']}" if waiver else ""
+    waived = f"Until {waiver['expires']} (without it: {waiver['status']}). {waiver['reason']}" if waiver else ""
     subject, expected, remedy, waived = map(
         _clipped, (entry["subject"], wording(entry).expected, entry["remedy"], waived)
     )

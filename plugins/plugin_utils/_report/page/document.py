@@ -5,16 +5,19 @@ from __future__ import annotations
 import hashlib
 import re
 from base64 import b64encode
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..model import Report, without_result
+from .. import changes, quarantine
+from ..model import Report, Slot, without_result
 from ..printable import printable
+from ..text import SELF_EVIDENT
 from ..versions import TITLES
-from . import all_reduces, equipment, heat, upgrades
+from . import all_reduces, equipment, gpus, heat, upgrades
 from .cards import cards, passed
 from .grid import grid
 from .hosts import hosts
@@ -40,7 +43,30 @@ _STANDINGS = {
     "drifted": ("drift", "Drifted", "Drift found"),
     "pending": ("pending", "Pending", "Work is pending"),
     "untested": ("skip", "Not tested", "Not fully tested"),
+    "quarantined": ("warn", "Awaits resume", "Still in quarantine"),
     "ok": ("pass", "OK", "Passed"),
+}
+#: For each reason why a GPU is not usable: its mark, its name, and its words in a sentence.
+_UNUSABLE = {
+    "missing": ("fail", "Missing", "missing"),
+    "faulty": ("fail", "Faulty", "faulty"),
+    "unreachable": ("unknown", "Node unreachable", "unreachable"),
+    "quarantined": ("warn", "Node in quarantine", "in quarantine"),
+    "node_fault": ("fail", "Node fault", "stopped by a node fault"),
+    "untested": ("skip", "Not tested", "not tested"),
+}
+_CHANGES = {
+    "standing": "Standing",
+    "quarantine_begun": "Quarantine begun",
+    "quarantine_ended": "Quarantine ended",
+    "gpu_lost": "GPU lost",
+    "gpu_replaced": "GPU replaced",
+    "gpu_back": "GPU back",
+    "gpu_added": "GPU added",
+    "cause_new": "New finding",
+    "cause_changed": "Finding changed",
+    "cause_gone": "Finding gone",
+    "version": "Version",
 }
 _SECTIONS = {
     "Failures": ("fail", "unknown"),
@@ -51,7 +77,7 @@ _SECTIONS = {
 
 
 def render(report: Report) -> str:
-    nodes = report["nodes"]
+    nodes, shown = report["nodes"], quarantine.shown_standings(report)
     by_topic = cards(nodes, report.get("invocation"))
 
     def having(*grades: str) -> list[object]:
@@ -73,8 +99,13 @@ def render(report: Report) -> str:
             unknown=having("unknown"),
             skipped=having("skip"),
             passed=passed(nodes),
+            counts=Counter(shown.values()),
+            standing_of=shown,
+            quarantined=sorted(report.get("quarantined", {}).items(), key=lambda pair: pair[1]["since"]),
+            unusable_rows=gpus.rows(report) if "gpus" in report else [],
+            changed=len(changes.changed_hosts(report["changes"])) if "changes" in report else 0,
             upgrades=upgrades.rows(nodes),
-            grid=grid(nodes, by_topic),
+            grid=grid(nodes, by_topic, report.get("quarantined", {})),
             version_rows=equipment.version_rows(nodes),
             topologies=equipment.topologies(nodes),
             no_topology=hosts(
@@ -82,7 +113,7 @@ def render(report: Report) -> str:
                 for node in equipment.gpu_nodes(nodes)
                 if node["standing"] != "unreachable" and not node["facts"].get("topology")
             ),
-            serials=[equipment.serials(node) for node in equipment.gpu_nodes(nodes)],
+            serials=[equipment.serials(node, _slots(report, node["name"])) for node in equipment.gpu_nodes(nodes)],
             rails=heat.rails(report),
             copies=heat.copies(report),
             all_reduces=all_reduces.rows(report),
@@ -91,6 +122,11 @@ def render(report: Report) -> str:
             older=_older(report),
         )
     )
+
+
+def _slots(report: Report, host: str) -> list[Slot]:
+    own = report["gpus"]["nodes"].get(host) if "gpus" in report else None
+    return own["slots"] if own else []
 
 
 def _older(report: Report) -> dict[tuple[str, str], list[str]]:
@@ -114,8 +150,11 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         finalize=_shown,
     )
-    environment.globals.update(marks=_MARKS, standings=_STANDINGS, version_titles=list(TITLES.values()))
-    environment.filters.update(moment=_moment, counted=_counted, hosts=hosts)
+    environment.globals.update(
+        marks=_MARKS, standings=_STANDINGS, self_evident=SELF_EVIDENT, version_titles=list(TITLES.values())
+    )
+    environment.globals.update(unusable=_UNUSABLE, change_titles=_CHANGES, version_names={**TITLES, "bios": "BIOS"})
+    environment.filters.update(moment=_moment, counted=_counted, number="{:,}".format, hosts=hosts)
     return environment
 
 
@@ -138,13 +177,16 @@ def _counted(count: int, noun: str) -> str:
 
 def _verdict(report: Report, warned: bool, waived: bool) -> tuple[str, str, str]:
     """The mark, the headline and a sentence."""
-    present = [node["standing"] for node in report["nodes"]]
+    present = list(quarantine.shown_standings(report).values())
     if not present:
         return "skip", "Nothing was tested", "The run had no nodes."
     worst = next(standing for standing in _STANDINGS if standing in present)
     mark, _name, headline = _STANDINGS[worst]
     reservations = [word for word, applies in (("warnings", warned), ("waivers", waived)) if applies]
-    if worst == "ok" and reservations:
+    if worst == "ok" and "gpus" in report and "missing" in report["gpus"]["unusable"]:
+        # A node with no profile, peers or watch has no check that could notice.
+        mark, headline = "warn", "GPUs are missing"
+    elif worst == "ok" and reservations:
         headline += " with " + " and ".join(reservations)
     sentence = f"{present.count('ok'):,} of {_counted(len(present), 'node')} OK"
     if left_out := without_result(report):

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..model import NodeReport
+from ..model import NodeReport, Slot
+from ..slots import identity
 from ..versions import versions
 from .hosts import Hosts, hosts
 
@@ -108,14 +109,18 @@ def _link(text: str, usual: str) -> tuple[str, str]:
     return text, "h3" if text.startswith("NV") else {"PIX": "h2", "PXB": "h2", "PHB": "h1", "NODE": "h1"}.get(text, "")
 
 
-def serials(node: NodeReport) -> Serials:
+def serials(node: NodeReport, slots: Sequence[Slot] = ()) -> Serials:
+    filled = {slot["pci_address"] for slot in slots if not slot["is_missing"]}
+    missing = {slot["pci_address"] for slot in slots} - filled
+    answering = [gpu for gpu in node["facts"].get("gpus") or () if gpu["pci_address"] not in missing]
+    read = {gpu["pci_address"] for gpu in answering}
     gpus = _under_headings(
         (
             f"{gpu['name'] or 'Unknown model'}, VBIOS {gpu['vbios'] or 'not read'}",
             f"GPU{gpu['index']}",
             gpu["serial"] or gpu["uuid"],
         )
-        for gpu in node["facts"].get("gpus") or ()
+        for gpu in answering
     )
     adapters = _under_headings(
         (
@@ -124,6 +129,11 @@ def serials(node: NodeReport) -> Serials:
             port["guid"],
         )
         for port in node["facts"].get("adapters") or ()
+    )
+    remembered = [slot for slot in slots if identity(slot) and (slot["is_missing"] or slot["pci_address"] not in read)]
+    gpus |= _under_headings(
+        ("Missing, last known as" if slot["is_missing"] else "Last known", slot["pci_address"], identity(slot))
+        for slot in remembered
     )
     return Serials(hosts([node["name"]]), node, gpus, adapters)
 

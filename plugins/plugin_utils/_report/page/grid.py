@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from ....module_utils._core.findings import UNREACHABLE
 from ..grades import RANK, grade
-from ..model import NodeReport, Standing
+from ..model import SHOWN_STANDINGS, NodeReport
+from ..quarantine import shown_standing
 from .cards import Card, Topic, topics
 from .hosts import Hosts, hosts
 
@@ -53,7 +54,7 @@ _ABSENT = Cell("absent")
 _PASS = Cell("pass")
 
 
-def grid(nodes: Sequence[NodeReport], cards: Mapping[Topic, Card]) -> Grid:
+def grid(nodes: Sequence[NodeReport], cards: Mapping[Topic, Card], quarantined: Collection[str] = ()) -> Grid:
     marks = [_marks(node, cards) for node in nodes]
     checks = sorted({check for own in marks for check in own} - {UNREACHABLE}, key=_place)
     alike: dict[tuple[str, Cell, tuple[Cell, ...], str], list[str]] = {}
@@ -61,10 +62,11 @@ def grid(nodes: Sequence[NodeReport], cards: Mapping[Topic, Card]) -> Grid:
         cells = tuple(own.get(check, _ABSENT) for check in checks)
         worst = max(own.values(), key=lambda cell: RANK[cell.grade], default=_PASS)
         apart = node["name"] if len(nodes) <= _UNFOLDED_NODES else ""
-        alike.setdefault((node["standing"], worst, cells, apart), []).append(node["name"])
+        alike.setdefault((shown_standing(node, quarantined), worst, cells, apart), []).append(node["name"])
     rows = [Row(hosts(names), key[0], key[1], list(key[2])) for key, names in alike.items()]
-    standings = get_args(Standing)
-    rows.sort(key=lambda row: (standings.index(row.standing), sorted(-RANK.get(cell.grade, 0) for cell in row.cells)))
+    rows.sort(
+        key=lambda row: (SHOWN_STANDINGS.index(row.standing), sorted(-RANK.get(cell.grade, 0) for cell in row.cells))
+    )
     groups = [None, *map(_group, checks)]
     return Grid([Column(check, _group(check) != groups[index]) for index, check in enumerate(checks)], rows)
 

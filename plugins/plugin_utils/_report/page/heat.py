@@ -119,7 +119,8 @@ def _row(host: str, measured: str, floor: str, cells: list[Cell]) -> Row:
 
 
 def _legend(steps: Sequence[float], reference: str) -> list[Cell]:
-    texts = [f"under {steps[0]:.0%} of {reference}", *(f"from {step:.0%}" for step in steps)]
+    least = reference if steps[0] == 1 else f"{steps[0]:.0%} of {reference}"
+    texts = [f"under {least}", f"from {steps[0]:.0%} of it", *(f"from {step:.0%}" for step in steps[1:])]
     return [Cell(*pair) for pair in zip(texts, _SHADES, strict=True)]
 
 
