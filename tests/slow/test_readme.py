@@ -44,4 +44,11 @@ def test_each_command_ends_as_the_readme_says(tmp_path):
             assert bool(done.returncode) == fails, command
     finally:
         subprocess.run([clone / "tests/lab/lab", "down", "--purge"], check=False)
-    assert all(words in printed for words in ("DRIFT", "2 nodes: 2 rolled back", "2 nodes: 2 upgraded"))
+    shown = (
+        "DRIFT",
+        "2 nodes: 2 rolled back",
+        "2 nodes: 2 upgraded",
+        "dgx02 gpufleet health: gpu.xid",
+        "dgx02: back in",
+    )
+    assert [words for words in shown if words not in printed] == []

@@ -48,7 +48,8 @@ def settle(verdict: Verdict, config: Config, may_close: bool) -> None:
 
 def _has_counted_its_gpus(verdict: Verdict) -> bool:
     """A GPU that is lost has a finding of its own, and slurm.conf is then right."""
-    return any((item["check"], item["status"]) == ("gpu.count", "pass") for item in verdict.findings)
+    is_right = any((item["check"], item["status"]) == ("gpu.count", "pass") for item in verdict.findings)
+    return is_right and "gpus" in verdict.facts
 
 
 def _close(scheduler: Scheduler, cause: str, config: Config) -> list[Finding]:

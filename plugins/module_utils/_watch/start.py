@@ -6,6 +6,7 @@ From a zip file Python would compile the checks again each minute, which takes l
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import sys
@@ -15,6 +16,8 @@ COPIES = "/run/gpufleet/health/code"
 
 
 def main() -> int:
+    # Loading the checks makes many objects and no garbage.
+    gc.set_threshold(100_000)
     archive = os.stat(sys.argv[0])
     copy = os.path.join(COPIES, f"{archive.st_ino}-{archive.st_mtime_ns}")
     if not os.path.isdir(copy) and os.geteuid() == 0:
