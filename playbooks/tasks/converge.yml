@@ -19,7 +19,11 @@
     name: gpufleet.cluster.repositories
     rolespec_validate: false
     public: false
-  tags: [repositories, rdma, nvidia_driver, cuda, cudnn, nccl, container_toolkit, dcgm, frameworks]
+  tags:
+    - repositories
+    - >-
+      {{ ['rdma', 'nvidia_driver', 'cuda', 'cudnn', 'nccl', 'container_toolkit', 'dcgm', 'frameworks']
+      | reject('in', ansible_skip_tags) | list }}
 
 - name: Hold the kernel
   ansible.builtin.import_role:

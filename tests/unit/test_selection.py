@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run import tags
 
@@ -101,3 +102,18 @@ def test_a_node_that_was_never_contacted_is_not_ok(play, tmp_path):
     batches = {"hosts": "gpu_nodes", "gather_facts": False, "serial": 1, "roles": ["gpufleet.cluster.verify"]}
     (tmp_path / "own.yml").write_text(json.dumps([batches]))
     assert (play(tmp_path / "own.yml").returncode, standings(tmp_path)) == (2, ["unreachable", "untested"])
+
+
+@pytest.mark.parametrize(
+    ("option", "is_run"),
+    [("--skip-tags=dcgm", True), ("--tags=cuda", True), ("--skip-tags=repositories", False), ("--tags=tuning", False)],
+)
+def test_the_repositories_come_with_any_role_that_needs_them_even_if_another_is_skipped(play, tmp_path, option, is_run):
+    converge = yaml.safe_load((ROOT / "playbooks/tasks/converge.yml").read_text())
+    (task,) = (task for task in converge if task["name"] == "Add the repositories")
+    (tmp_path / "roles/stand_in/tasks").mkdir(parents=True)
+    (tmp_path / "roles/stand_in/tasks/main.yml").write_text("- debug: {msg: added}")
+    imported = {"import_role": {"name": "stand_in"}, "tags": task["tags"]}
+    (tmp_path / "own.yml").write_text(json.dumps([{"hosts": "n1", "gather_facts": False, "tasks": [imported]}]))
+    done = play(tmp_path / "own.yml", option)
+    assert (done.returncode, "added" in done.stdout) == (0, is_run)
