@@ -112,10 +112,9 @@ def test_there_is_no_reboot_into_a_kernel_without_the_module(lab, site):
 
 def test_what_was_turned_off_or_damaged_by_hand_is_never_ok(lab, site):
     watcher = "nvidia-cdi-refresh.path"
-    lab.sh(NODE, f"systemctl disable --now {watcher} docker.service")
+    lab.sh(NODE, f"systemctl disable --now {watcher}")
     site.run(playbook="playbooks/audit.yml", status=2)
-    assert site.checks(NODE, "fail") == {"drift.container_toolkit", "container.service"}
-    lab.sh(NODE, "systemctl enable --now docker.service")
+    assert site.checks(NODE, "fail") == {"drift.container_toolkit"}
     assert site.run("--skip-tags=cudnn").standings() == {"not fully tested": 1}
     assert lab.sh(NODE, f"systemctl is-enabled {watcher}; systemctl is-active {watcher}").split() == [
         "enabled",

@@ -78,28 +78,15 @@ def test_a_runtime_of_kubernetes_passes_once_it_is_configured(node, runtime, mon
         ("docker.socket", True, [], "fail"),
         ("docker.socket", False, ["docker"], "pass"),
         ("", False, ["docker"], "fail"),
-        ("", False, [], "fail"),
+        ("", False, [], "warn"),
         ("", False, None, "warn"),
     ],
 )
-def test_a_runtime_that_is_down_fails_if_it_is_named_or_enabled_or_the_toolkits_only_one(
-    node, active, is_enabled, named, status
-):
+def test_a_runtime_that_is_down_fails_if_it_is_named_or_enabled(node, active, is_enabled, named, status):
     node.program("dockerd")
     node.systemd.pids[active] = 7
     node.systemd.enabled = {"docker.service"} if is_enabled else set()
     assert statuses("container.service", named) == [status]
-
-
-def test_a_docker_that_is_off_only_warns_if_it_is_masked_or_another_runtime_serves(node):
-    node.program("dockerd")
-    node.systemd.masked = {"docker.service"}
-    assert statuses("container.service", []) == ["warn"]
-    node.systemd.masked = set()
-    node.program("crio")
-    assert statuses("container.service", []) == ["fail", "fail"]
-    node.systemd.pids["crio.service"] = 7
-    assert statuses("container.service", []) == ["pass", "warn"]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def examine(context: Context) -> HealthResult:
     names = known.chosen(required or ())
     findings = _specifications(loaded.version if loaded else None, context.smi["gpus"])
     findings += [_runtime(name, required) for name in names]
-    findings += checks.services({name: _service(name) for name in names}, required)
+    findings += [checks.service(name, _service(name), required) for name in names]
     if not names:
         findings.append(checks.no_runtime())
     return HealthResult(findings)

@@ -135,23 +135,14 @@ def toolkit_problem(name: str, read: Toolkit) -> Finding | None:
     return finding(_RUNTIME, status, name, expected, f"in {toolkit.CONFIG}, {fault.found}", fault.remedy)
 
 
-def services(units: Mapping[str, Service], required: Sequence[str] | None) -> Iterator[Finding]:
-    """One must run if the inventory names it, if it is meant to start at boot, or if the toolkit would serve none."""
-    is_toolkit_idle = required is not None and not any(map(_can_serve, units.values()))
-    for name, unit in units.items():
-        remedy = f"See `journalctl -u {name}`, then run `systemctl enable --now {name}`."
-        if not unit.exists:
-            yield finding(_SERVICE, "skip", name, "running", "systemd has no unit for it")
-        elif _can_serve(unit):
-            yield finding(_SERVICE, "pass", name, "running", "it is" if unit.active else "its socket starts it")
-        elif name in (required or ()) or unit.enabled:
-            yield finding(_SERVICE, "fail", name, "running", "it is down", remedy)
-        elif is_toolkit_idle and not unit.masked:
-            remedy = f"Run `systemctl enable --now {name}`. If it is off on purpose, run `systemctl mask {name}`."
-            yield finding(_SERVICE, "fail", name, "running", "it is disabled, and no other runtime runs", remedy)
-        else:
-            yield finding(_SERVICE, "warn", name, "running", "it is down", remedy)
-
-
-def _can_serve(unit: Service) -> bool:
-    return unit.active or (unit.has_active_socket and not (unit.enabled or unit.masked))
+def service(name: str, unit: Service, required: Sequence[str] | None) -> Finding:
+    """It must run if the inventory names it, or if it is meant to start at boot."""
+    if not unit.exists:
+        return finding(_SERVICE, "skip", name, "running", "systemd has no unit for it")
+    if unit.active:
+        return finding(_SERVICE, "pass", name, "running", "it is")
+    if unit.has_active_socket and not (unit.enabled or unit.masked):
+        return finding(_SERVICE, "pass", name, "running", "its socket starts it")
+    status: Status = "fail" if name in (required or ()) or unit.enabled else "warn"
+    remedy = f"See `journalctl -u {name}`, then run `systemctl enable --now {name}`."
+    return finding(_SERVICE, status, name, "running", "it is down", remedy)
