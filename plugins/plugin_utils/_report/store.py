@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,10 +41,11 @@ class Folder:
     def add_figures(self, kind: str, figures: Mapping[str, Sequence[Any]]) -> Bandwidth:
         """`kind` is rails, copies or all_reduces. What was not measured keeps its earlier figures."""
         with self._locked():
-            stored = self._load(_BANDWIDTH) or {"rails": {}, "copies": {}}
+            path = self.path / _BANDWIDTH
+            stored = _parsed(path, _content(path)) or {"rails": {}, "copies": {}}
             bandwidth: Any = {name: stored[name] for name in Bandwidth.__annotations__ if name in stored}
             if not conforms(Bandwidth, bandwidth):
-                raise self._damaged(_BANDWIDTH)
+                raise _damaged(path)
             for host, items in ((host, items) for host, items in figures.items() if items):
                 if kind == "all_reduces":
                     tests = bandwidth.setdefault(kind, {}).setdefault(host, {})
@@ -71,15 +73,9 @@ class Folder:
     def stored_report(self) -> Report | None:
         """None if it is missing or damaged, and may be overwritten. A report of a newer format is an error."""
         try:
-            stored = self._load(DOCUMENT)
+            return _report(self.path / DOCUMENT, _content(self.path / DOCUMENT))
         except _DamagedError:
             return None
-        if not conforms(Report, stored):
-            return None
-        for node in stored["nodes"]:
-            node.setdefault("checked", stored["created"])
-            node.setdefault("playbook", stored["playbook"])
-        return cast("Report", stored)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
@@ -103,23 +99,44 @@ class Folder:
         os.umask(umask)
         write_text(str(self.path / name), text, 0o666 & ~umask)
 
-    def _load(self, name: str) -> dict[str, Any]:
-        try:
-            if (self.path / name).stat().st_size > _MOST_BYTES:
-                raise ValueError("too large")
-            stored = dict(json.loads((self.path / name).read_bytes()))
-            version = int(stored["format"])
-        except FileNotFoundError:
-            return {}
-        except (ValueError, TypeError, KeyError) as error:
-            raise self._damaged(name) from error
-        if version > FORMAT:
-            problem = f"{self.path / name} has format {version}, and this release reads format {FORMAT}."
-            raise GpufleetError(problem, "Use the release that wrote it, or another gpufleet_report_dir.")
-        return stored
 
-    def _damaged(self, name: str) -> _DamagedError:
-        return _DamagedError(f"{self.path / name} is damaged.", "Restore it, or move it away and run again.")
+def _content(path: Path) -> bytes | None:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise _damaged(path)
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _parsed(path: Path, content: bytes | None) -> dict[str, Any]:
+    if content is None:
+        return {}
+    try:
+        stored = dict(json.loads(content))
+        version = int(stored["format"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise _damaged(path) from error
+    if version > FORMAT:
+        problem = f"{path} has format {version}, and this release reads format {FORMAT}."
+        raise GpufleetError(problem, "Use the release that wrote it, or another gpufleet_report_dir.")
+    return stored
+
+
+@functools.lru_cache(maxsize=1)
+def _report(path: Path, content: bytes | None) -> Report | None:
+    """A summary reads the report for its verdict, and again under the lock. Neither may change what it gets."""
+    stored = _parsed(path, content)
+    if not conforms(Report, stored):
+        return None
+    for node in stored["nodes"]:
+        node.setdefault("checked", stored["created"])
+        node.setdefault("playbook", stored["playbook"])
+    return cast("Report", stored)
+
+
+def _damaged(path: Path) -> _DamagedError:
+    return _DamagedError(f"{path} is damaged.", "Restore it, or move it away and run again.")
 
 
 class _DamagedError(GpufleetError):
