@@ -31,7 +31,7 @@ def test_a_reboot_that_does_not_help_fails_and_is_not_repeated(lab, site):
     lab.sh(NODE, "mkdir -p /etc/systemd/system/ssh.service.d")
     lab.exec(NODE, "tee", "/etc/systemd/system/ssh.service.d/old-habit.conf", stdin=habit)
     run = site.run("--tags=nouveau,nvidia_driver,reboot", status=2, **DRIVER_ONLY)
-    assert "still: nouveau is loaded" in run.findings("FAIL", NODE)
+    assert "nouveau" in run.findings("FAIL", NODE) and site.checks(NODE, "fail") == {"reboot"}
     boot = site.boot_id(NODE)
     site.run("--tags=reboot", status=2, **DRIVER_ONLY)
     assert site.boot_id(NODE) == boot

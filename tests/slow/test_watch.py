@@ -145,7 +145,8 @@ def test_a_full_disk_and_a_damaged_history_stop_no_verdict(lab, cured_afterwards
         answer = ask(lab, NODE, "check")
     finally:
         lab.sh(NODE, f"umount --lazy {folders}")
-    assert (set(raised(answer)), list(drains(lab))) == ({"gpu.remap"}, [NODE])
+    # The lab's InfiniBand simulator needs /tmp itself.
+    assert (set(raised(answer)) - {"rdma.manager"}, list(drains(lab))) == ({"gpu.remap"}, [NODE])
     assert "watch.history" in raised(answer, "warn")
 
 
@@ -178,8 +179,7 @@ def test_slurms_hooks_act_on_the_last_verdict_and_the_watch_is_not_removed_from_
     seconds_until(lambda: drains(lab), 60)
     assert drains(lab)[NODE].startswith(f"{QUARANTINE}watch.stale")
 
-    site.run(TAG)
-    assert "pending" in site.checks(NODE, "warn")
+    assert site.run(TAG).standings() == {"with pending work": 2}
     lab.sh(NODE, f"test -x {HOOKS}/slurm-prolog")
     configure_slurm(lab, "sed -i '/^Prolog\\|^HealthCheck/d'")
     site.run(TAG, **DRAIN)
@@ -277,19 +277,19 @@ def test_a_node_is_cordoned_and_returned_with_its_kubelets_rights_once_it_may_li
 
 def test_it_keeps_still_in_an_upgrade_and_follows_the_driver_there_and_back(lab, site):
     def expected_driver():
-        return raised(ask(lab, CONTROLLER, "check"), "pass")["driver.installed"]["expected"]
+        return raised(ask(lab, NODE, "check"), "pass")["driver.installed"]["expected"]
 
-    start(lab, site, CONTROLLER, **DRAIN)
+    start(lab, site, CONTROLLER, NODE, **DRAIN)
     before = expected_driver()
-    with site.started(rollout.TAG, **DRAIN, **rollout.NEXT) as run:
+    with site.started(rollout.TAG, f"--limit={NODE}", **DRAIN, **rollout.NEXT) as run:
         run.until("Download the new packages")
-        lab.fault(CONTROLLER, "xid-fatal")
-        assert set(raised(ask(lab, CONTROLLER, "check"))) == {"watch.paused"}
-        assert not drains(lab).get(CONTROLLER, "").startswith(QUARANTINE)
-        lab.fault(CONTROLLER, "clear")
+        lab.fault(NODE, "xid-fatal")
+        assert set(raised(ask(lab, NODE, "check"))) == {"watch.paused"}
+        assert not drains(lab).get(NODE, "").startswith(QUARANTINE)
+        lab.fault(NODE, "clear")
         run.finish()
     assert (expected_driver(), drains(lab)) == (rollout.NEXT["nvidia_driver_version"], {})
-    site.run(playbook="playbooks/rollback.yml", upgrade_resume_after_rollback=True, **DRAIN)
+    site.run(f"--limit={NODE}", playbook="playbooks/rollback.yml", upgrade_resume_after_rollback=True, **DRAIN)
     assert (expected_driver(), drains(lab)) == (before, {})
 
 

@@ -17,5 +17,9 @@ def matching(pattern: str, expected: str, default: str | None = None) -> Any:
 
 
 def by_name(settings_class: type[Any], given: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """For each field NAME, the value that `given` has under `prefix` and NAME, if it has that key."""
-    return {item.name: given[prefix + item.name] for item in fields(settings_class) if prefix + item.name in given}
+    """For each field NAME, the value that `given` has under `prefix` and NAME, if it has that key.
+
+    A field with a range or a pattern keeps its own default for None, which is what an option that is not set holds.
+    """
+    values = {item: given[prefix + item.name] for item in fields(settings_class) if prefix + item.name in given}
+    return {item.name: value for item, value in values.items() if value is not None or not item.metadata}

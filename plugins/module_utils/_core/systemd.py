@@ -51,6 +51,11 @@ def _parse_unit(block: str) -> Unit:
     )
 
 
+def is_enabled_on_disk(name: str) -> bool:
+    """For a unit that is loaded, `units` repeats what systemd knew at its last reload."""
+    return systemctl("is-enabled", "--", name, timeout_s=_QUERY_TIMEOUT_S).stdout.strip() == "enabled"
+
+
 def journal_tail(unit: str, lines: int = 10) -> str:
     """The unit's last journal lines since boot."""
     argv = ["journalctl", "--boot", "--no-pager", "--output=cat", f"--lines={lines}", f"--unit={unit}"]

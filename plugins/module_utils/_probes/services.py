@@ -61,7 +61,7 @@ def probe() -> dict[str, Service]:
         name: Service(
             unit.active,
             replaced_files(unit.main_pid) if unit.main_pid else [],
-            unit.enabled and not (unit.active or unit.starting),
+            unit.enabled and not (unit.active or unit.starting) and systemd.is_enabled_on_disk(f"{name}.service"),
         )
         for name, unit in zip(PROTECTED, units.values())
         if unit.exists

@@ -21,8 +21,7 @@ def keep_running(names: Sequence[str], changes: Changes, start: bool = True) -> 
             continue
         if unit.masked:
             raise GpufleetError(f"{name} is masked, and this node needs it.", f"Run `systemctl unmask {name}`.")
-        # For a unit that is loaded, systemd repeats what it knew at its last reload. is-enabled looks at the disk.
-        if not unit.enabled and systemd.systemctl("is-enabled", "--", name).stdout.strip() != "enabled":
+        if not unit.enabled and not systemd.is_enabled_on_disk(name):
             changes.note(name, "disabled", "enabled")
             if not changes.check_mode:
                 systemd.systemctl("enable", "--no-reload", "--", name).check(f"enable {name}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 SYSCTL = "/proc/sys"
 COMMAND_LINE = "/proc/cmdline"
 MEMORY = "/proc/meminfo"
-CPU_POLICIES = "/sys/devices/system/cpu/cpufreq"
-TRANSPARENT_HUGEPAGES = "/sys/kernel/mm/transparent_hugepage/enabled"
+#: A key of a profile names its own file below this.
+SYSFS = "/sys"
 
 #: Of two files with one name, the first counts. The rest of the list is what distributions and packages ship.
 SITE_SYSCTL_FOLDERS = ("/etc/sysctl.d", "/run/sysctl.d")

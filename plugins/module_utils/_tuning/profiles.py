@@ -146,7 +146,7 @@ class _Fitter:
 
     def governor(self) -> dict[str, str]:
         """Not by the cpu plugin, which also takes over the CPUs' latency, and warns where it lacks an Intel tool."""
-        wanted, policies = self.settings.governor or _GOVERNOR, f"{paths.CPU_POLICIES}/policy*"
+        wanted, policies = self.settings.governor or _GOVERNOR, f"{paths.SYSFS}/devices/system/cpu/cpufreq/policy*"
         offered = {name for path in glob.glob(f"{policies}/scaling_available_governors") for name in peek(path).split()}
         if wanted in offered:
             self.profile.values.append(Value("CPU governor", wanted, f"{policies}/scaling_governor"))
@@ -162,7 +162,7 @@ class _Fitter:
         wanted = self.settings.transparent_hugepages
         if not wanted:
             return {}
-        value = Value("transparent huge pages", wanted, paths.TRANSPARENT_HUGEPAGES)
+        value = Value("transparent huge pages", wanted, f"{paths.SYSFS}/kernel/mm/transparent_hugepage/enabled")
         found = value.live()
         if not found:
             self.report("warn", value.name, wanted, "this kernel has none", "Unset tuning_transparent_hugepages.")

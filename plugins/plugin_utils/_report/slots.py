@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._core.findings import WHOLE_NODE, is_raised
-from ...module_utils._health.model import GpuFacts
+from ...module_utils._core.findings import WHOLE_NODE, Finding, finding, is_raised
+from ...module_utils._health.model import Facts, GpuFacts
+from ...module_utils._probes.nvidia_smi import names
 from .model import NodeReport, Slot
 
 #: The `devices` of these checks are GPUs, also where they are on no bus.
@@ -120,3 +121,23 @@ def _with_what_was_known(new: Slot, old: Slot | None) -> Slot:
         return new
     serial, uuid, seen = new["serial"] or old["serial"], new["uuid"] or old["uuid"], new["seen"] or old["seen"]
     return {**new, "serial": serial, "uuid": uuid, "seen": seen}
+
+
+def with_the_vanished(findings: Sequence[Finding], facts: Facts, earlier: Sequence[Slot]) -> list[Finding]:
+    """With no profile, `gpu.count` takes the GPUs on the bus for all that there are. The report knows of more.
+
+    It fails only if the GPUs that are left are known ones, since a host's name may have gone to another machine.
+    """
+    read = [_slot(gpu["pci_address"] or "", gpu, "", is_missing=False) for gpu in facts.get("gpus", ())]
+    gone = [old for old in earlier if not any(is_same(old, new) for new in read)]
+    if not read or not gone or len(earlier) - len(gone) != len(read):
+        return list(findings)
+    found = f"lost {', '.join(names.name(None, slot['pci_address'], slot['serial']) for slot in gone)}"
+    remedy = "Power-cycle the node. If it was taken out on purpose, give the new gpu_count in gpufleet_hardware."
+    failure: Finding = {
+        **finding("gpu.count", "fail", "GPU count", str(len(earlier)), found, remedy),
+        "devices": [slot["pci_address"] for slot in gone],
+    }
+    return [
+        {**item, **failure} if (item["check"], item["status"]) == ("gpu.count", "pass") else item for item in findings
+    ]

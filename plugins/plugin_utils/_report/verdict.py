@@ -14,7 +14,7 @@ from .._components.model import Stage
 from .._core.modes import Mode
 from .._fleet import outliers
 from .._run.run_state import RunState
-from . import drift, earlier, waivers
+from . import drift, earlier, slots, waivers
 from .model import Entry, NodeReport, Report, Standing
 from .next_runs import with_next_run
 from .summary import Fleet
@@ -53,6 +53,11 @@ def decide(
         if host in active and not run.has_stopped:
             findings[host] += _untested_findings(run, host in waiting)
     health = {host: run.outcome("verify_health") for host, run in runs.items()}
+    for host, known in (stored["gpus"]["nodes"] if stored and "gpus" in stored else {}).items():
+        if "facts" in health.get(host, ()) and not runs[host].setting("gpufleet_hardware"):
+            ignored = runs[host].setting("gpufleet_ignored_gpus") or ()
+            counted = [slot for slot in known["slots"] if slot["pci_address"] not in ignored]
+            findings[host] = slots.with_the_vanished(findings[host], health[host]["facts"], counted)
     compared = outliers.compare(
         [
             outliers.Peer(host, read["facts"], findings[host], read["pins"], runs[host].setting("gpufleet_hardware"))
@@ -153,6 +158,7 @@ def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
         return []
     roles = ", ".join(dict.fromkeys(map(registry.role_of, missing)))
     if _has_tags(run) and run.mode in _TAKE_TAGS:
+        roles = "verify" if "verify_health" in missing else roles
         # To run one role is the everyday use of site.yml, and no cause for a warning.
         return untested("skip" if run.mode is Mode.SITE else "warn", f"The tags left out {roles}.")
     return untested("unknown", f"No result came from {roles}.", "Fix any error above, and run the whole playbook.")

@@ -217,3 +217,16 @@ def test_verify_counts_nodes_that_never_answered_by_the_inventory_s_profile(tmp_
     assert (counts(report), report["gpus"]["uncounted"]) == ((0, 12, {"unreachable": 8, "untested": 4}), ["n3", "n4"])
     assert "0 of 12" in done.stdout
     assert (report["changes"]["compared"], len(set(runs))) == (["n1"], 2)
+
+
+@pytest.mark.parametrize(("told", "failing"), [({}, ["dgx01"]), ({"gpufleet_ignored_gpus": generated.SLOTS[5:6]}, [])])
+def test_a_node_with_no_profile_and_no_peer_fails_for_a_gpu_that_the_report_remembers(tmp_path, told, failing):
+    site, alone = fleets.Site(tmp_path, ["dgx01"]), fleets.healthy(1)
+    fleets.put(alone["dgx01"], finding("gpu.count", "pass", "GPU count"))
+    site.run(alone)
+    gpu = fleets.remove_gpu(alone["dgx01"], 5)
+    alone["dgx01"]["settings"] = settings(**told)
+    for _run in range(2):
+        findings = site.run(alone)["nodes"][0]["findings"]
+        assert site.fleet.failing() == failing
+    assert [item["devices"] for item in findings if item["status"] == "fail"] == [[gpu["pci_address"]]] * len(failing)

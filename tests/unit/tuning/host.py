@@ -184,7 +184,7 @@ class Host:
                 pattern = {
                     "sysctl": f"{paths.SYSCTL}/{option.replace('.', '/')}",
                     "sysfs": option,
-                    "vm": paths.TRANSPARENT_HUGEPAGES,
+                    "vm": f"{paths.SYSFS}/kernel/mm/transparent_hugepage/enabled",
                     "txqueuelen": f"{device}/tx_queue_len",
                     "channels": f"{device}/channels",
                 }
