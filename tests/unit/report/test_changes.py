@@ -60,7 +60,7 @@ def test_a_week_of_everything(tmp_path):
         ("quarantine_ended", "", None, None, "dgx05"),
         ("gpu_lost", SLOTS[5], old["dgx01"][5], None, "dgx01"),
         ("gpu_replaced", SLOTS[1], old["dgx06"][1], "1659999999999", "dgx06"),
-        ("cause_new", "peers.gpu_count", None, "fail", "dgx01"),
+        ("cause_new", "gpu.count", None, "fail", "dgx01"),
         ("cause_new", "gpu.ecc", None, "fail", "dgx02"),
         ("cause_new", "driver.loaded", None, "fail", "dgx07"),
         ("cause_gone", "gpu.ecc", "fail", None, "dgx06"),
