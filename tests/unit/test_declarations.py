@@ -19,8 +19,8 @@ ROOT = Path(__file__).parents[2]
 FILES = [*ROOT.glob("playbooks/**/*.yml"), *ROOT.glob("roles/*/tasks/*.yml"), *ROOT.glob("roles/*/vars/*.yml")]
 #: Their failure ends the run, is the verdict itself, or makes the node that was asked count as busy.
 UNCOUNTED = re.compile(r"\.(import_\w+|include_\w+|stack_plan|fleet_summary|role_verdict|inventory_check|work_info)$")
-#: These have verdicts of their own, and ignore no error.
-OWN_VERDICT = ("upgrade", "drain", "mirror", "adopt.yml", "lock.yml", "resolve.yml")
+#: These have verdicts of their own, which no error escapes.
+OWN_VERDICT = ("bundle", "upgrade", "drain", "mirror", "adopt.yml", "lock.yml", "resolve.yml")
 
 
 def tasks_in(items):

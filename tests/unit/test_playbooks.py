@@ -15,7 +15,7 @@ def test_nothing_can_take_a_task_of_the_audit_out_of_check_mode():
     assert [play["check_mode"] for play in plays] == [True]
 
 
-@pytest.mark.parametrize("playbook", ["site.yml", "playbooks/verify.yml", "playbooks/audit.yml"])
+@pytest.mark.parametrize("playbook", ["site.yml", *(f"playbooks/{name}.yml" for name in ("verify", "audit", "bundle"))])
 def test_an_inventory_without_our_groups_is_no_green_run(tmp_path, playbook):
     (tmp_path / "hosts").write_text("[gpus]\nn1 ansible_ssh_executable=/bin/false\n")
     command = [Path(sys.executable).with_name("ansible-playbook"), playbook, "-i", tmp_path / "hosts"]

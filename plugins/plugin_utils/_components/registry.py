@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import (
+    bundle,
     container_toolkit,
     cuda,
     dcgm,
@@ -61,6 +62,7 @@ ALL: tuple[Component, ...] = (
     drain.COMPONENT,
     upgrade.COMPONENT,
     mirror.COMPONENT,
+    bundle.COMPONENT,
 )
 GENERAL = general.COMPONENT.name
 CONVERTERS = {name: convert for component in ALL for name, convert in component.converters.items()}

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 GROUPS = ("gpu_nodes", "subnet_managers", "nfs_servers")
-_ONLY_GPU_NODES = ("verify", "fabric", "all_reduce", "resume")
+_ONLY_GPU_NODES = ("verify", "fabric", "all_reduce", "resume", "bundle")
 #: An inventory file with one of these names takes its folder's name in reports and for the lock file.
 PLAIN_NAMES = ("hosts", "inventory")
 #: DeepOps has no group of GPU nodes. Its sites keep them in these.

@@ -19,6 +19,7 @@ class Mode(StrEnum):
     FABRIC = "fabric"
     LOCK = "lock"
     ADOPT = "adopt"
+    BUNDLE = "bundle"
     #: The parts of an upgrade or a rollback that change no node.
     UPGRADE = "upgrade"
     #: These two change a drained node, whose packages have been downloaded.

@@ -62,6 +62,7 @@ class Controls:
     #: Whether some program has the GPU open, and whether a job runs on it.
     has_client: Callable[[str], bool] = lambda _address: False
     has_job: Callable[[str], bool] = lambda _address: False
+    serial: Callable[[str], str] = lambda _address: "[N/A]"
 
     def __post_init__(self) -> None:
         self.lowest_w, self.memory, self.slowest, self.fastest, self.capability = LIMITS[self.model.device]
@@ -83,6 +84,7 @@ class Controls:
         gpu, watts = self.of(address), self.model.power_w
         found = {"index": str(list(self.uuids).index(address)), "name": self.model.name, "uuid": self.uuids[address]}
         found |= {"count": str(len(self.uuids)), "driver_version": self.release, "pci.bus_id": bus_id(address)}
+        found |= {"serial": self.serial(address)}
         found |= {"persistence_mode": _enabled(gpu.get("persistence", self.persistence))}
         found |= {"compute_mode": gpu.get("compute_mode", "Default"), "compute_cap": self.capability}
         limits = {"limit": gpu.get("watts", watts), "default_limit": watts, "max_limit": watts}

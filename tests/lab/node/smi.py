@@ -64,9 +64,12 @@ def main(arguments: list[str]) -> int:
         return status
     board, gpus = machine.board(), modules.usable_gpus()
     controls = gpu_state.load()
+    controls.serial = lambda address: str(gpu_readings.values(address)["serial"]).replace("N/A", "[N/A]")
     titles = [f"GPU {index}: {board.gpu.name} (UUID: {uuid})" for index, uuid in enumerate(controls.uuids.values())]
     if set(arguments) == {"-q", "-x"}:
         print(_document(board, controls), end="")
+    elif arguments in (["-q"], ["--query"]):
+        print(_log(controls))
     elif arguments == ["topo", "-m"]:
         print(_topology(board, gpus))
     elif arguments in (["nvlink", "-s"], ["nvlink", "--status"]):
@@ -91,6 +94,16 @@ def main(arguments: list[str]) -> int:
         print(f"ERROR: Option {arguments[0]} is not recognized. Please run 'nvidia-smi -h'.\n")
         return 2
     return 0
+
+
+def _log(controls: gpu_controls.Controls) -> str:
+    """A few of the real lines."""
+    lines = ["", "==============NVSMI LOG==============", "", f"{'Driver Version':<42}: {controls.release}"]
+    for address, uuid in controls.uuids.items():
+        serial = controls.serial(address).strip("[]")
+        fields = {"Product Name": controls.model.name, "Serial Number": serial, "GPU UUID": uuid}
+        lines += [f"GPU {gpu_controls.bus_id(address)}", *(f"    {key:<38}: {text}" for key, text in fields.items())]
+    return "\n".join(lines)
 
 
 def _links(gpu: hardware.Gpu, controls: gpu_controls.Controls, address: str) -> list[str]:

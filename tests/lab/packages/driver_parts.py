@@ -1,10 +1,11 @@
 """The payloads of a driver, which every origin splits over its packages in another way."""
 
 from ..node import module_sources
+from . import bug_report
 from .deb import Content, Package
 from .parts import LDCONFIG, library, program, service_scripts, unit, upstream
 
-NVIDIA_SMI = {"/usr/bin/nvidia-smi": program("smi", "main")}
+NVIDIA_SMI = {"/usr/bin/nvidia-smi": program("smi", "main"), "/usr/bin/nvidia-bug-report.sh": bug_report.SCRIPT}
 NVIDIA_MODPROBE = {"/usr/bin/nvidia-modprobe": "#!/bin/sh\nmodprobe nvidia && exec modprobe nvidia-uvm\n"}
 # The module's use count falls when a daemon lets go of the GPUs.
 RECOUNT = "ExecStopPost=/usr/lib/lab/run daemons recount\n"
