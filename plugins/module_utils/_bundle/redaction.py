@@ -95,15 +95,18 @@ def _without_forms(line: str) -> str:
 
 class Redactor:
     def __init__(self, known: Iterable[str]) -> None:
-        self._known = sorted({form for secret in known for form in _spellings(secret)}, key=len, reverse=True)
+        forms = sorted({form for secret in known for form in _spellings(secret)}, key=len, reverse=True)
+        self._texts = [form for form in forms if not _PLAIN_WORD.fullmatch(form)]
+        self._words = [re.escape(form) for form in forms if _PLAIN_WORD.fullmatch(form)]
 
     def hide(self, text: str) -> str:
-        for secret in self._known:
-            if secret in text and _PLAIN_WORD.fullmatch(secret):
-                text = re.sub(rf"(?:(?<![\w-])|(?<=%[0-9A-Fa-f]{{2}})){re.escape(secret)}(?![\w-])", HIDDEN, text)
-            else:
-                text = text.replace(secret, HIDDEN)
-        return "\n".join(map(_without_forms, text.split("\n")))
+        for secret in self._texts:
+            text = text.replace(secret, HIDDEN)
+        text = "\n".join(map(_without_forms, text.split("\n")))
+        # Last, since such a word may be `token`, which marks another secret. A pattern that starts with text is fast.
+        for word in self._words:
+            text = re.sub(rf"{word}(?![\w-])(?:(?<![\w-]{word})|(?<=%[0-9A-Fa-f]{{2}}{word}))", HIDDEN, text)
+        return text
 
     def hide_within(self, value: Any) -> Any:
         """For findings and facts."""

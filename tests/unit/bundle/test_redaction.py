@@ -94,6 +94,7 @@ def test_a_known_secret_is_hidden_as_typed_in_a_url_and_in_json(secret):
 def test_a_login_that_is_a_common_word_spoils_no_name_and_no_status():
     redactor = Redactor(["nvidia", "pass", "1"])
     assert redactor.hide("nvidia-smi 1 as nvidia") == "nvidia-smi 1 as (hidden)"
+    assert SECRET not in Redactor(["token"]).hide(f"token={SECRET}")
     assert redactor.hide_within([{"status": "pass", "found": "pass"}]) == [{"status": "pass", "found": "(hidden)"}]
 
 
