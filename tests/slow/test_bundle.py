@@ -1,7 +1,6 @@
 """Support bundles of busy, sick and misconfigured nodes. The tests share one lab, and each leaves its faults in it."""
 
 import base64
-import json
 import stat
 
 import pytest
@@ -39,7 +38,7 @@ journalctl --sync
 
 @pytest.fixture(scope="module")
 def collect(site, tmp_path_factory):
-    site.converged(*NODES, tags="nvidia_driver")
+    site.converged(*NODES)
 
     def collect(*arguments, **variables):
         folder = tmp_path_factory.mktemp("case") / "bundles"
@@ -85,18 +84,19 @@ def test_a_busy_node_a_full_one_and_one_with_secrets_give_whole_bundles_and_stay
     assert busy.parts["fabric/fabricmanager.log"]["state"] == "cut"
     assert busy.text("fabric/fabricmanager.log").endswith("\n2000000\nthe newest line\n")
     assert busy.parts["fabric/journal.log"]["state"] == "whole"
+    assert busy.states("rdma/sysfs") == busy.states("pci/sysfs") == {"whole"}
     assert secretive.text(REPORT).count(" the end") >= 4
     planted = (*SECRETS, "only-in-a-url", "only-an-argument")
     assert {secret: found for secret in planted if (found := secretive.holding(secret))} == {}
     assert "host.disk" in full.checks("fail", "warn")
 
 
-def test_a_hung_gpu_a_lost_one_and_a_node_that_is_down(lab, collect):
-    last = lab.sh("dgx02", "nvidia-smi --query-gpu=pci.bus_id,serial,uuid --format=csv,noheader").splitlines()[-1]
-    bus_id, serial, uuid = last.split(", ")
-    known = {"address": bus_id[4:].lower(), "index": 7, "serial": serial, "uuid": uuid, "name": "H100"}
-    history = json.dumps({"format": 1, "gpus": [known], "faults": []})
-    lab.sh("dgx02", f"mkdir -p $(dirname {HISTORY}); printf %s '{history}' >{HISTORY}")
+def test_a_hung_gpu_a_lost_one_and_a_node_that_is_down(lab, site, collect):
+    serial = lab.sh("dgx02", "nvidia-smi -i 7 --query-gpu=serial --format=csv,noheader")
+    lab.sh("dgx02", "rm /var/lib/gpufleet/frameworks/old.json")
+    site.run("--tags=health_watch", "--limit=dgx02", health_watch_enabled=True)
+    lab.exec("dgx02", "gpufleet-health", "check")
+    history = lab.sh("dgx02", f"systemctl stop 'gpufleet-health*'; cat {HISTORY}")
     lab.fault("dgx02", "gpu-lost")
     lab.fault("dgx01", "smi-hang")
     counting = '#!/bin/sh\\necho >>/run/smi-calls\\nexec /usr/bin/nvidia-smi "$@"\\n'
@@ -114,7 +114,8 @@ def test_a_hung_gpu_a_lost_one_and_a_node_that_is_down(lab, collect):
     assert "gpu.smi" in hung.checks("unknown")
     assert len(hung.document["gpus"]) == 8
     assert "gpu.smi" in lost.checks("fail")
-    assert lost.text("health/history.json") == history
+    assert (lost.text("health/history.json").strip(), lost.states("health/")) == (history, {"whole"})
+    assert any(serial in item["found"] for item in lost.document["findings"] if item["check"] == "gpu.smi")
     assert [gpu["source"] for gpu in lost.document["gpus"]] == [*["nvidia-smi"] * 7, "history"]
     assert serial in lost.text("summary.txt")
 

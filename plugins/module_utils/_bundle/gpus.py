@@ -11,6 +11,7 @@ from .._core import runner
 from .._health import examination
 from .._health.model import HealthResult, Settings
 from .._probes import driver, pci
+from .._watch import view
 from . import bug_report, stuck
 from .parts import Collector
 
@@ -35,7 +36,7 @@ def collect(bundle: Collector, settings: Settings) -> dict[str, Any]:
     smi_s = min(settings.smi_timeout_s, _MOST_SMI_S)
     # With no time for it, the checks start no nvidia-smi.
     settings = replace(settings, smi_timeout_s=0 if earlier else smi_s, fabric_timeout_s=0, port_timeout_s=0)
-    health = bundle.ask(CHECKS, functools.partial(examination.examine, settings), smi_s + _CHECKS_S)
+    health = bundle.ask(CHECKS, functools.partial(_examine, settings), smi_s + _CHECKS_S)
     obstacle = f"{earlier} was stuck already" if earlier else _obstacle(health, has_driver)
     for name, arguments in _CALLS.items():
         if obstacle:
@@ -50,6 +51,12 @@ def collect(bundle: Collector, settings: Settings) -> dict[str, Any]:
         obstacle = "nvidia-smi had hung" if has_hung else ""
     bug_report.add(bundle, obstacle, has_driver)
     return result
+
+
+def _examine(settings: Settings) -> HealthResult:
+    health = examination.examine(settings)
+    view.add_to(health, settings)
+    return health
 
 
 def _obstacle(health: HealthResult | None, has_driver: bool) -> str:

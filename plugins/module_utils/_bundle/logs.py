@@ -11,12 +11,12 @@ from typing import Any, Sequence
 from .._core import state
 from .._core.files import list_dir, peek
 from .._probes import driver, essentials, kernel_log, kernels, machine, pci, system
+from .._watch import verdict
 from . import fabric_manager, parts, stuck
 from .parts import LOG_BYTES, Collector, Reading
 
 TIMEOUT_S = 150
 HISTORY = "health/history.json"
-VERDICT_FILE = "/run/gpufleet/health/verdict.json"
 _SLOTS = "/sys/bus/pci/slots"
 _PCI_FILES = ("vendor", "device", "class", "numa_node", "current_link_*", "max_link_*", "aer_dev_*")
 _ADAPTER_FILES = ("fw_ver", "board_id", "hca_type", "node_guid")
@@ -38,7 +38,7 @@ def collect(bundle: Collector) -> dict[str, Any]:
         # Where the journal is not kept, syslog may have it.
         bundle.file("kernel/kern.log", "/var/log/kern.log", LOG_BYTES)
     bundle.file(HISTORY, os.path.join(state.DIRECTORY, HISTORY), LOG_BYTES)
-    bundle.file("health/verdict.json", VERDICT_FILE)
+    bundle.file("health/verdict.json", verdict.path("verdict.json"))
     _fabric(bundle)
     facts = bundle.ask("the machine's name plate", _name_plate) or {}
     for name, path in _SYSTEM_FILES.items():

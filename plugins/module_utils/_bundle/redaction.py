@@ -32,6 +32,13 @@ _URL_QUERY = re.compile(r"""://[^\s?'"]*\?([^\s#'"]+)""")
 _CONDA_TOKEN = re.compile(r"://[^/\s]+/t/([\w-]{16,})")
 #: In lower case. Most lines of a log have none of these, and are spared the patterns.
 _SIGNS = re.compile(r"://|\?\S|token|secret|pass|key|auth|credential|bearer|pat[_=]|proxy|-u[ =]|--user")
+#: The slower patterns, each after a quick one that the line must match in lower case.
+_FORMS = (
+    (re.compile("login"), _NETRC),
+    (re.compile("authorization|bearer"), _HEADER),
+    (re.compile("-u|-proxy-user"), _CURL_LOGIN),
+    (re.compile("token|secret|pass|api|access"), _NAMED),
+)
 
 
 def of_login(user: str, password: str) -> set[str]:
@@ -86,10 +93,12 @@ def _without_assigned(match: re.Match[str]) -> str:
 
 
 def _without_forms(line: str) -> str:
-    if not _SIGNS.search(line.lower()):
+    lower = line.lower()
+    if not _SIGNS.search(lower):
         return line
-    for pattern in (_NETRC, _HEADER, _CURL_LOGIN, _NAMED):
-        line = pattern.sub(_without_value, line)
+    for sign, pattern in _FORMS:
+        if sign.search(lower):
+            line = pattern.sub(_without_value, line)
     return credentials.hide(_ASSIGNMENT.sub(_without_assigned, line))
 
 

@@ -29,7 +29,8 @@ def _is_stuck(process: Process) -> bool:
     """One that spins in the driver is in state R, and shows only by the SIGKILL that it has not acted on."""
     found = processes.status(process.pid)
     if not found:
-        return False
+        # A process shows as a zombie while one of its threads is still stuck.
+        return bool(re.search(r"^Threads:\s+(?!1$)[0-9]+$", _status(process), re.MULTILINE))
     pending = re.findall(r"^(?:Sig|Shd)Pnd:\s+([0-9a-f]+)$", _status(process), re.MULTILINE)
     if any(int(mask, 16) >> (signal.SIGKILL - 1) & 1 for mask in pending):
         return True

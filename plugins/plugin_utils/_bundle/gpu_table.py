@@ -65,7 +65,7 @@ def _remembered(history: bytes) -> list[dict[str, Any]]:
     except (ValueError, TypeError, KeyError, RecursionError):
         return []
     return [
-        {key: value for key, value in gpu.items() if isinstance(value, str | int)}
+        {key: value for key, value in gpu.items() if isinstance(value, str | int) and value != ""}
         for gpu in gpus
-        if isinstance(gpu, dict) and isinstance(gpu.get("address"), str)
+        if isinstance(gpu, dict) and isinstance(gpu.get("address"), str) and gpu["address"]
     ]

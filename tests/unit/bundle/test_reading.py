@@ -163,6 +163,7 @@ def test_no_nvidia_smi_starts_after_one_has_hung(bundle, program, tmp_path, monk
     program("nvidia-smi", f"echo >>{tmp_path}/calls; {'sleep 60' if trouble == 'later' else 'echo H100, GPU-1, 16'}")
     program(bug_report.PROGRAM, SAY + 'nvidia-smi; say "$@"')
     monkeypatch.setattr(gpus.examination, "examine", examine)
+    monkeypatch.setattr(gpus.view, "add_to", lambda _health, _settings: None)
     monkeypatch.setattr(gpus.driver, "loaded", lambda: trouble != "no driver")
     monkeypatch.setattr(pci, "probe", lambda: pci.Bus([pci.Gpu("0000:18:00.0", "10de:2330", None)]))
     monkeypatch.setattr(stuck, "nvidia_smi", lambda: "nvidia-smi (pid 7)" if trouble == "earlier" else None)
@@ -173,16 +174,20 @@ def test_no_nvidia_smi_starts_after_one_has_hung(bundle, program, tmp_path, monk
 
 @pytest.mark.parametrize(
     ("state", "pending", "age_s", "is_stuck"),
-    [("D", 0, 70, True), ("R", 0x100, 1, True), ("D", 0, 1, False), ("S", 0, 70, False), ("Z", 0x100, 70, False)],
+    [
+        *(("D 1", 0, 70, True), ("R 1", 0x100, 1, True), ("Z 2", 0, 1, True)),
+        *(("D 1", 0, 1, False), ("S 2", 0, 70, False), ("Z 1", 0x100, 70, False)),
+    ],
 )
 def test_an_nvidia_smi_is_stuck_if_long_blocked_or_killed_in_vain(
     tmp_path, monkeypatch, state, pending, age_s, is_stuck
 ):
+    state, threads = state.split()
     started = int((time.clock_gettime(time.CLOCK_BOOTTIME) - age_s) * os.sysconf("SC_CLK_TCK"))
     (tmp_path / "7").mkdir()
     (tmp_path / "7/comm").write_text("nvidia-smi\n")
     (tmp_path / "7/stat").write_text(f"7 (nvidia-smi) {state} {'0 ' * 18}{started} 0")
-    (tmp_path / "7/status").write_text(f"Name:\tnvidia-smi\nState:\t{state}\nSigPnd:\t0\nShdPnd:\t{pending:016x}\n")
+    (tmp_path / "7/status").write_text(f"Name:\tx\nState:\t{state}\nThreads:\t{threads}\nShdPnd:\t{pending:016x}\n")
     monkeypatch.setattr(processes, "PROC", str(tmp_path))
     monkeypatch.setattr(stuck, "_PAUSE_S", 0)
     assert bool(stuck.nvidia_smi()) == is_stuck
