@@ -71,7 +71,8 @@ def _obstacle(health: HealthResult | None, has_driver: bool) -> str:
 
 def _ask_each(listed: Collection[str | None], timeout_s: float) -> tuple[Sequence[dict[str, str]], bool]:
     """The GPUs that the checks have not listed, and whether a call hung. One lost GPU can fail a call for all."""
-    deadline, found = time.monotonic() + timeout_s, []
+    deadline = time.monotonic() + timeout_s
+    found: list[dict[str, str]] = []
     for address in (gpu.address for gpu in pci.probe().gpus if gpu.address not in listed):
         argv = ("nvidia-smi", "-i", address, f"--query-gpu={','.join(_IDENTITY)}", "--format=csv,noheader")
         result = runner.run(argv, deadline - time.monotonic())

@@ -43,8 +43,8 @@ def render(document: Mapping[str, Any]) -> str:
 
 
 def _field(label: str, value: str) -> list[str]:
-    indents = {"initial_indent": f"{label:<13}", "subsequent_indent": " " * 13}
-    return textwrap.wrap(one_line(value), _WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
+    wrapper = textwrap.TextWrapper(_WIDTH, f"{label:<13}", " " * 13, break_on_hyphens=False, break_long_words=False)
+    return wrapper.wrap(one_line(value))
 
 
 def _node(document: Mapping[str, Any]) -> Iterator[str]:
