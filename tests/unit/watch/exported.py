@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes, write_text
 from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import exports, metrics, problem_detector, units
 
 ALERTS = Path(__file__).parents[3] / "roles/health_watch/files/alerts.yml"
@@ -45,8 +45,11 @@ class Plugin:
         monkeypatch.setattr(problem_detector, "UPTIME", str(self.uptime))
         problem_detector.install(Changes(check_mode=False))
 
+    def set_clock(self):
+        write_text(str(self.uptime), f"{self.node.now_s:.2f} 99999.00\n")
+
     def ask(self, *words):
-        self.uptime.write_text(f"{self.node.now_s:.2f} 99999.00\n")
+        self.set_clock()
         # With no PATH, it can use nothing but the shell.
         command, environment = [problem_detector.plugin_path(), *words], {"PATH": "/nonexistent"}
         answer = subprocess.run(command, env=environment, cwd=self.node.root, capture_output=True, check=False)
