@@ -7,7 +7,7 @@ import os
 
 from .._core import isolated
 from .._core.errors import GpufleetError
-from .._core.files import open_umask, write_text
+from .._core.files import open_umask, read_text, write_text
 from .._core.findings import Finding, finding
 from . import metrics, problem_detector
 from . import verdict as verdicts
@@ -43,6 +43,8 @@ def _for_problem_detector(verdict: Verdict) -> list[Finding]:
 
 def _for_node_exporter(verdict: Verdict, config: Config) -> list[Finding]:
     path, text = textfile(config), metrics.render(verdict)
+    with contextlib.suppress(OSError):
+        _remove_earlier_file(path)
     try:
         # The site's folder is not made: it would hide a typo, or a disk that is not mounted.
         if not config.textfile_dir:
@@ -53,6 +55,15 @@ def _for_node_exporter(verdict: Verdict, config: Config) -> list[Finding]:
         remedy = "See that its folder exists, answers and has room, or change health_watch_textfile_dir."
         return [_unwritten(path, "node_exporter", error, remedy)]
     return []
+
+
+def _remove_earlier_file(path: str) -> None:
+    """A pass that was running when the role changed the folder has written to the old one once more."""
+    record = verdicts.path("metrics.path")
+    if (earlier := read_text(record)) != path:
+        write_text(record, path)
+        if earlier:
+            isolated.call(lambda: os.unlink(earlier), _WRITE_TIMEOUT_S)
 
 
 def _replace(path: str, text: str) -> None:

@@ -14,7 +14,13 @@ from hypothesis import strategies as st
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import isolated
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import HEADER, Changes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._drain.model import QUARANTINE
-from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import exports, installation, metrics, verdict
+from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import (
+    exports,
+    installation,
+    metrics,
+    passes,
+    verdict,
+)
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import prometheus
 from tests.unit.watch.exported import ALERTS, labels, samples, value, waiver, written
 from tests.unit.watch.node import ADDRESSES, fault, raised
@@ -150,3 +156,11 @@ def test_the_rules_use_only_our_metrics_and_up_and_none_has_the_name_of_one_of_t
     words = {word for rule in group["rules"] for word in re.findall(r"\b[a-z]\w+", rule["expr"])}
     assert words - ours == {"up", "and", "unless", "ignoring", "check", "device", "time", "present_over_time"}
     assert not ours & {f"gpufleet_{name}" for name in prometheus._HELP}
+
+
+def test_the_file_of_a_pass_that_began_before_the_folder_was_changed_does_not_stay(node, folder):
+    earlier = node.config
+    node.configure(textfile_dir=None)
+    passes.run(earlier)
+    node.check()
+    assert (os.listdir(folder), value(node, "healthy")) == ([], 1)
