@@ -24,7 +24,7 @@ def test_any_user_gets_the_verdict_from_both_and_they_go_with_the_watch(lab, sit
     ask(lab, CONTROLLER, "check")
     assert seen() == (1, 0)
 
-    lab.sh(CONTROLLER, "mkdir /mnt/full && mount -t tmpfs -o size=4k none /mnt/full && fallocate -l 4k /mnt/full/x")
+    lab.sh(CONTROLLER, "mkdir /mnt/full && mount -t tmpfs -o size=64k none /mnt/full && fallocate -l 64k /mnt/full/x")
     site.run(TAG, **REPORT, health_watch_textfile_dir="/mnt/full")
     assert "watch.export" in raised(ask(lab, CONTROLLER), "warn")
     assert seen() == (1, None)
