@@ -61,7 +61,8 @@ from ..module_utils._core.module import SUMMARISED, finish
 from ..module_utils._guard.model import IGNORED_WORK
 from ..module_utils._health.nfs.area import examine_mount
 from ..module_utils._nfs import callers, share
-from ..module_utils._nfs.mounts import Mounts, Settings
+from ..module_utils._nfs.mount_settings import Settings
+from ..module_utils._nfs.mounts import Mounts
 
 
 def main() -> None:

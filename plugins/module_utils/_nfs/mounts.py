@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Callable, Iterable, Sequence
 
-from .._core import fields, isolated, state, systemd
+from .._core import isolated, state, systemd
 from .._core.files import Changes
 from .._core.findings import Finding, is_bad, pending
 from .._core.runner import Result, run, which
@@ -14,6 +13,7 @@ from .._guard.model import Act
 from .._probes import mount_points, system
 from .._services import units
 from . import boot, callers, failures, kerberos, local, mount_options, obstacles, paths, table, target
+from .mount_settings import Settings
 from .share import Share, advice
 from .table import Mount
 from .target import Target
@@ -25,15 +25,6 @@ _MOUNT_TIMEOUTS = 3
 
 #: Checks a share once it is mounted. It is passed in, since the health checks import this package.
 HealthCheck = Callable[[Target, Mount, mount_points.Answer, int], Iterable[Finding]]
-
-
-@dataclass(frozen=True)
-class Settings:
-    #: In seconds, for each answer of a server.
-    timeout: int = fields.between(1, 600, default=10)
-    late_servers: Sequence[str] = ()
-    ignored_work: Sequence[str] = ()
-    caller: str = callers.INVENTORY
 
 
 class Mounts:

@@ -10,23 +10,13 @@ from .._core.files import HEADER, Changes
 from .._core.findings import finding, pending
 from .._probes import driver, kernels, ofed, pci, peermem
 from . import gpudirect, ipoib, memlock, stack
+from .settings import Wanted
 
 MODULES_FILE = "/etc/modules-load.d/gpufleet-rdma.conf"
 
 #: Verbs, management datagrams (OpenSM and the diagnostics) and the connection manager.
 _USER_ACCESS = ("ib_uverbs", "ib_umad", "rdma_ucm")
 _RDMA_HALF = {"mlx4_core": "mlx4_ib", "mlx5_core": "mlx5_ib", None: "mlx5_ib"}
-
-
-@dataclass(frozen=True)
-class Wanted:
-    #: inbox or ofed for a stack of ours, and otherwise site or none.
-    kind: str
-    gpudirect: str = "none"
-    loads_peermem: bool = False
-    #: None where the limit is not ours.
-    memlock_services: Sequence[str] | None = None
-    ipoib: Sequence[ipoib.Interface] = ()
 
 
 @dataclass(frozen=True)

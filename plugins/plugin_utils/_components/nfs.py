@@ -10,7 +10,7 @@ from ...module_utils._core.errors import GpufleetError
 from ...module_utils._core.fields import by_name
 from ...module_utils._core.findings import Finding, finding
 from ...module_utils._nfs import export, mount_options, nfsd, paths, share
-from ...module_utils._nfs.mounts import Settings as MountSettings
+from ...module_utils._nfs.mount_settings import Settings as MountSettings
 from .._core import values
 from .._core.refusal import refusal
 from .._stack.set_parts import for_modules

@@ -12,7 +12,8 @@ from ...module_utils._health.driver import preflight
 from ...module_utils._node.node import Node
 from ...module_utils._platform import package_groups
 from ...module_utils._platform.model import package_names
-from ...module_utils._rdma import activation, ipoib, memlock
+from ...module_utils._rdma import ipoib, memlock
+from ...module_utils._rdma.settings import Wanted
 from .._catalog import gpus, names, platforms
 from .._core import values
 from .._core.refusal import refusal
@@ -69,7 +70,7 @@ def _interfaces(value: Any) -> list[dict[str, Any]]:
 
 
 _CONVERTERS: values.Converters = {
-    **values.of_fields(activation.Wanted, "rdma"),
+    **values.of_fields(Wanted, "rdma"),
     "rdma_stack": values.one_of(
         ("auto", "inbox", "doca", "none", "mlnx_ofed"),
         {"rdma-core": "inbox", "doca-ofed": "doca", "mofed": "mlnx_ofed", "false": "none"},

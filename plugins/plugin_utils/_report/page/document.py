@@ -149,6 +149,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         finalize=_shown,
+        # The page is rendered once, so optimising its code costs more than it saves.
+        optimized=False,
     )
     environment.globals.update(
         marks=_MARKS, standings=_STANDINGS, self_evident=SELF_EVIDENT, version_titles=list(TITLES.values())
