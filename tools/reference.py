@@ -42,7 +42,7 @@ INTERNAL = {
     *("adopted_inventory", "lock_content", "lock_file", "lock_info", "package_mirror"),
     *("stack_plan", "node_claim", "preflight_findings", "health_findings", "role_verdict", "fleet_summary"),
     *("guarded_reboot", "dependents_check", "converged_steps", "converged_step", "fleet_info", "node_drain"),
-    *("node_watch", "node_quarantine"),
+    *("converged_host_steps", "node_watch", "node_quarantine"),
     *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
     *("bundle_parts", "bundle_file", "bundle_summary"),

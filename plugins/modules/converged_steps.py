@@ -35,7 +35,6 @@ steps:
   type: dict
 """
 
-from typing import Any, Callable, Mapping, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -46,18 +45,12 @@ from ..module_utils._core.module import converge
 from ..module_utils._boot import activation, dkms, modprobe
 from ..module_utils._collectives import nccl_conf
 from ..module_utils._containers import cdi, runtimes
-from ..module_utils._core.errors import GpufleetError
-from ..module_utils._core.files import Changes
-from ..module_utils._core.findings import PENDING, is_bad
+from ..module_utils._core.steps import Step, run_steps
 from ..module_utils._cuda import cuda_environment
 from ..module_utils._gpu import links
 from ..module_utils._opensm import host
 from ..module_utils._packages import update_guard
 from ..module_utils._platform import repositories
-
-Arguments = Mapping[str, Any]
-Step = Callable[[Arguments, Changes], Optional[Mapping[str, Any]]]
-
 
 #: By module, the function that does its work. Ansible cannot send one module along with another.
 STEPS: dict[str, Step] = {
@@ -76,43 +69,9 @@ STEPS: dict[str, Step] = {
 }
 
 
-def _is_settled(changes: Changes) -> bool:
-    has_findings = any(is_bad(item) or item["check"] == PENDING for item in changes.findings)
-    return not (changes.changed or changes.reboot_reasons or has_findings)
-
-
-def _run(step: Step, arguments: Arguments, total: Changes) -> dict[str, Any] | None:
-    """The step's result, or None if it is left to its own task."""
-    changes = Changes(check_mode=True)
-    extra = step(arguments, changes)
-    if _is_settled(changes) and not total.check_mode:
-        # A real run also does upkeep that counts as no change, such as to refresh a stale linker cache.
-        changes = Changes(check_mode=False)
-        try:
-            extra = step(arguments, changes)
-        finally:
-            # There are none, unless the node has changed since the dry run.
-            total.diffs += changes.diffs
-    return {**changes.result(), **(extra or {})} if _is_settled(changes) else None
-
-
-def run_steps(requests: Mapping[str, Arguments], total: Changes) -> dict[str, Any]:
-    done = {}
-    for name, arguments in requests.items():
-        try:
-            result = _run(STEPS[name], arguments, total)
-        except (GpufleetError, OSError):
-            # The step's own task meets the same error, and reports it.
-            break
-        if result is None:
-            break
-        done[name] = {"arguments": arguments, "result": result}
-    return {"steps": done}
-
-
 def main() -> None:
     module = AnsibleModule({"steps": {"type": "dict", "required": True}}, supports_check_mode=True)
-    converge(module, lambda changes: run_steps(module.params["steps"], changes))
+    converge(module, lambda changes: run_steps(STEPS, module.params["steps"], changes))
 
 
 if __name__ == "__main__":

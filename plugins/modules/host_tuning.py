@@ -92,34 +92,13 @@ reboot_for:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
-from ..module_utils._tuning import host, peer_traffic
-from ..module_utils._tuning.settings import Settings
+from ..module_utils._tuning import step
 
 
 def main() -> None:
-    options = {
-        **peer_traffic.OPTIONS,
-        "profile": {"type": "str", "choices": ["auto", "compute", "roce", "none"], "default": "auto"},
-        "governor": {"type": "str"},
-        "transparent_hugepages": {"type": "str", "choices": ["always", "madvise", "never"]},
-        "interfaces": {"type": "list", "elements": "str", "default": []},
-        "queue_length": {"type": "int"},
-        "channels": {"type": "int"},
-        "sysctl": {"type": "dict", "default": {}},
-        "limits": {"type": "dict", "default": {}},
-        "tuned_foreseen": {"type": "bool", "default": False},
-        "reboot_foreseen": {"type": "bool", "default": False},
-    }
-    module = AnsibleModule(options, supports_check_mode=True)
-    params = module.params
-
-    def work(changes: Changes) -> None:
-        host.converge(Settings.from_params(params), params["tuned_foreseen"], changes)
-        peer_traffic.PeerTraffic(params["acs"], params["iommu"], changes).verify(params["reboot_foreseen"])
-
-    converge(module, work)
+    module = AnsibleModule(step.OPTIONS, supports_check_mode=True)
+    converge(module, lambda changes: step.apply(module.params, changes))
 
 
 if __name__ == "__main__":

@@ -98,33 +98,13 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.fields import by_name
-from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
-from ..module_utils._rdma import activation, ipoib
+from ..module_utils._rdma import activation_step
 
 
 def main() -> None:
-    flag, texts = {"type": "bool", "default": False}, {"type": "list", "elements": "str"}
-    interface = {"interface": {"type": "str", "required": True}, "addresses": texts, "mtu": {"type": "int"}}
-    progress = {**dict.fromkeys(("deferred", "foreseen", "rebooted", "changed"), flag), "ofed": {"type": "str"}}
-    options = {
-        "kind": {"type": "str", "choices": ["inbox", "ofed", "site", "none"], "required": True},
-        "gpudirect": {"type": "str", "choices": ["auto", "dmabuf", "peermem", "none"], "default": "none"},
-        "loads_peermem": flag,
-        "memlock_services": texts,
-        "ipoib": {"type": "list", "elements": "dict", "default": [], "options": interface},
-        "progress": {"type": "dict", "default": {}, "options": progress},
-    }
-    module = AnsibleModule(options, supports_check_mode=True)
-    params = module.params
-
-    def work(changes: Changes) -> None:
-        interfaces = list(map(ipoib.Interface.from_params, params["ipoib"]))
-        wanted = activation.Wanted(**{**by_name(activation.Wanted, params), "ipoib": interfaces})
-        activation.activate(wanted, activation.Progress(**params["progress"]), changes)
-
-    converge(module, work)
+    module = AnsibleModule(activation_step.OPTIONS, supports_check_mode=True)
+    converge(module, lambda changes: activation_step.apply(module.params, changes))
 
 
 if __name__ == "__main__":

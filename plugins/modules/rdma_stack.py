@@ -77,47 +77,15 @@ ofed:
   sample: 25.10-1.7.1
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import GpufleetError
-from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
-from ..module_utils._packages.options import (
-    LOCK_TIMEOUT_OPTION,
-    SETS_OPTION,
-    SOURCES_OPTION,
-    read_requests,
-    read_sources,
-)
-from ..module_utils._packages.pinned_set import PinnedSet
-from ..module_utils._rdma import memlock, precautions, stack
+from ..module_utils._rdma import stack_step
 
 
 def main() -> None:
-    options = {
-        "kind": {"type": "str", "choices": ["inbox", "ofed", "site", "none"], "required": True},
-        "sets": SETS_OPTION,
-        "swap": {"type": "bool", "default": False},
-        "memlock_services": {"type": "list", "elements": "str"},
-        "sources": SOURCES_OPTION,
-        "lock_timeout": LOCK_TIMEOUT_OPTION,
-    }
-    module = AnsibleModule(options, supports_check_mode=True)
-    params = module.params
-
-    def work(changes: Changes) -> dict[str, Any]:
-        if len(params["sets"]) > 1:
-            raise GpufleetError("A node has one RDMA stack.", "Give at most one set.")
-        requests = read_requests(params)
-        sets = [PinnedSet(request, read_sources(params), changes, params["lock_timeout"]) for request in requests]
-        memlock.configure(params["memlock_services"], changes)
-        if sets and params["kind"] == "inbox":
-            precautions.take(sets[0].request, changes)
-        return stack.converge(params["kind"], sets[0] if sets else None, changes, params["swap"])
-
-    converge(module, work)
+    module = AnsibleModule(stack_step.OPTIONS, supports_check_mode=True)
+    converge(module, lambda changes: stack_step.apply(module.params, changes))
 
 
 if __name__ == "__main__":

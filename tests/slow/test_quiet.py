@@ -20,9 +20,9 @@ def test_a_run_with_nothing_to_do_prints_at_most_120_lines(site):
     assert len(run.output.splitlines()) <= 120
 
 
-def test_it_makes_at_most_21_round_trips_and_loads_no_role_that_is_off(site):
+def test_it_makes_at_most_17_round_trips_and_loads_no_role_that_is_off(site):
     output = site.run("-vvv").output
-    assert 0 < output.count("Using module file") <= 21
+    assert 0 < output.count("Using module file") <= 17
     roles = set(re.findall(r"(?m)^TASK \[gpufleet\.cluster\.(\w+) :", output))
     assert "tuning" in roles and not roles & {"gpu_settings", "dcgm", "frameworks", "k8s_device_plugin"}
 

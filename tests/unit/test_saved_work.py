@@ -3,6 +3,7 @@
 import copy
 import importlib
 import inspect
+import json
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +17,8 @@ from ansible_collections.gpufleet.cluster.plugins.action import converged_steps 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import pending
-from ansible_collections.gpufleet.cluster.plugins.modules import converged_steps
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.steps import run_steps
+from ansible_collections.gpufleet.cluster.plugins.modules import converged_host_steps, converged_steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._components import registry
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import verdict
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import CONVERGED, PLAN, RunState
@@ -114,7 +116,10 @@ def test_the_shared_round_trip_makes_the_same_call_as_the_module(monkeypatch, mo
 
 def test_the_modules_of_the_shared_round_trip_have_the_action_that_takes_its_results():
     routed = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
-    assert routed == {name: {"action_plugin": "gpufleet.cluster.converged_step"} for name in converged_steps.STEPS}
+    assert routed == {
+        name: {"action_plugin": "gpufleet.cluster.converged_step"}
+        for name in converged_steps.STEPS | converged_host_steps.STEPS
+    }
 
 
 def is_subset(given, validated):
@@ -126,8 +131,8 @@ def is_subset(given, validated):
     return given == validated
 
 
-def site_run(node=NODE, run_tags=("all",), skip_tags=(), **variables):
-    plan = nodes.planned(node, ["gpu_nodes", "subnet_managers"], 0, gpu_udev_links=True)
+def site_run(node=NODE, run_tags=("all",), skip_tags=(), typed=None, **variables):
+    plan = nodes.planned(node, ["gpu_nodes", "subnet_managers"], 0, gpu_udev_links=True, **typed or {})
     tags = {"ansible_run_tags": run_tags, "ansible_skip_tags": skip_tags}
     return RunState({PLAN: plan, "_gpufleet_run": "site", **tags, **variables})
 
@@ -139,6 +144,45 @@ def test_only_selected_steps_without_secrets_of_a_converged_node_share_the_round
     assert set(converged.requests(site_run(run_tags=["cuda"]))) == {"cuda_environment"}
     assert everything - set(converged.requests(site_run(skip_tags=["nouveau"]))) == {"nouveau_block"}
     assert everything - set(converged.requests(site_run(), ["repositories_password"])) == {"apt_repositories"}
+
+
+def settled_run(stack="inbox", **options):
+    run = site_run(typed={"rdma_stack": stack}, **options)
+    return RunState({**run.variables, "_preflight_outcome": {"kept": {name: {} for name in run.plan["sets"]}}})
+
+
+def test_the_hosts_steps_share_a_round_trip_only_where_no_package_set_has_work_and_never_with_a_secret():
+    assert list(converged.host_requests(settled_run())) == list(converged_host_steps.STEPS)
+    assert converged.host_requests(site_run(_preflight_outcome={"kept": {"cuda": {}}})) == {}
+    assert converged.host_requests(settled_run(skip_tags=["rdma", "tuning"])) == {}
+    assert "rdma_stack" not in converged.host_requests(settled_run(), ["repositories_proxy"])
+
+
+@pytest.mark.parametrize("stack", ["inbox", "doca", "none"])
+@pytest.mark.parametrize("module", converged_host_steps.STEPS)
+def test_a_step_of_the_host_gets_the_same_parameters_as_from_its_module(monkeypatch, module, stack):
+    run, calls = settled_run(stack), []
+    arguments = converged._requests({module: (converged._HOST_STEPS[module][0], bool)}, run, ())[module]
+    own = importlib.import_module(f"ansible_collections.gpufleet.cluster.plugins.modules.{module}")
+    (step,) = (value for name, value in vars(own).items() if name.endswith("step"))
+    monkeypatch.setattr(own, "converge", lambda _module, work: work(None))
+    monkeypatch.setattr(step, "apply", lambda params, _changes: calls.append(params))
+    with patch_module_args({name: value for name, value in arguments.items() if value is not None}):
+        own.main()
+    converged_host_steps._validated(step.OPTIONS, step.apply)(json.loads(json.dumps(arguments)), None)
+    assert calls[0] == calls[1]
+
+
+def test_rdma_activation_takes_the_result_whichever_ofed_is_installed_but_not_once_work_is_deferred():
+    arguments = converged.host_requests(settled_run())["rdma_activation"]
+    run = site_run(
+        **{CONVERGED: {"steps": {"rdma_activation": {"arguments": arguments, "result": {"changed": False}}}}}
+    )
+
+    def taken(**progress):
+        return converged.result_of(run, "rdma_activation", arguments | {"progress": arguments["progress"] | progress})
+
+    assert taken(ofed="25.10") and not taken(deferred=True)
 
 
 def test_a_task_takes_the_result_only_for_the_same_arguments_on_a_node_that_nothing_has_changed():
@@ -180,7 +224,7 @@ def fails(_changes):
         fails,
     ],
 )
-def test_a_step_with_work_gets_only_a_dry_run_and_ends_the_round_trip(monkeypatch, trouble, check_mode):
+def test_a_step_with_work_gets_only_a_dry_run_and_ends_the_round_trip(trouble, check_mode):
     real_runs = []
 
     def step(given, changes):
@@ -190,9 +234,8 @@ def test_a_step_with_work_gets_only_a_dry_run_and_ends_the_round_trip(monkeypatc
             trouble(changes)
 
     names = ("settled", "troubled", "later")
-    monkeypatch.setattr(converged_steps, "STEPS", dict.fromkeys(names, step))
     total = Changes(check_mode)
-    done = converged_steps.run_steps({name: {"name": name} for name in names}, total)["steps"]
+    done = run_steps(dict.fromkeys(names, step), {name: {"name": name} for name in names}, total)["steps"]
     assert (list(done), real_runs, total.changed) == (["settled"], [] if check_mode else ["settled"], False)
 
 

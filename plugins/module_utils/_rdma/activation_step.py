@@ -1,0 +1,28 @@
+"""The options and the work of the module rdma_activation, which converged_host_steps runs too."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+from .._core.fields import by_name
+from .._core.files import Changes
+from . import activation, ipoib
+from .settings import Wanted
+
+_FLAG, _TEXTS = {"type": "bool", "default": False}, {"type": "list", "elements": "str"}
+_INTERFACE = {"interface": {"type": "str", "required": True}, "addresses": _TEXTS, "mtu": {"type": "int"}}
+_PROGRESS = {**dict.fromkeys(("deferred", "foreseen", "rebooted", "changed"), _FLAG), "ofed": {"type": "str"}}
+OPTIONS: dict[str, Any] = {
+    "kind": {"type": "str", "choices": ["inbox", "ofed", "site", "none"], "required": True},
+    "gpudirect": {"type": "str", "choices": ["auto", "dmabuf", "peermem", "none"], "default": "none"},
+    "loads_peermem": _FLAG,
+    "memlock_services": _TEXTS,
+    "ipoib": {"type": "list", "elements": "dict", "default": [], "options": _INTERFACE},
+    "progress": {"type": "dict", "default": {}, "options": _PROGRESS},
+}
+
+
+def apply(params: Mapping[str, Any], changes: Changes) -> None:
+    interfaces = list(map(ipoib.Interface.from_params, params["ipoib"]))
+    wanted = Wanted(**{**by_name(Wanted, params), "ipoib": interfaces})
+    activation.activate(wanted, activation.Progress(**params["progress"]), changes)
