@@ -12,8 +12,8 @@ from .._core.errors import GpufleetError
 from .._core.findings import Finding, finding
 from .._health import causes, waivers
 from .._health.model import Facts, HealthResult, Settings
-from .._probes import system
-from . import confirmation, exports, harm, hindsight, history, quarantine, stillness
+from .._probes import boot, system
+from . import confirmation, exports, harm, hindsight, history, quarantine
 from . import verdict as verdicts
 from .config import Config
 from .history import History
@@ -37,7 +37,7 @@ def conclude(verdict: Verdict, config: Config, is_new_reading: bool) -> None:
             if item["check"] not in config.ignored_checks
         ]
     )
-    faults, since_boot_s = harm.harmful(verdict.findings), stillness.since_boot_s()
+    faults, since_boot_s = harm.harmful(verdict.findings), boot.since_finished_s()
     if is_new_reading:
         has_just_booted = since_boot_s is None or (verdict.checked is None and since_boot_s < confirmation.COME_UP_S)
         verdict.due_s = confirmation.deadlines(faults, verdict.due_s, verdicts.uptime_s(), has_just_booted)

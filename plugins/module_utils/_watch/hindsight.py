@@ -7,7 +7,6 @@ from typing import Sequence
 from .._core.findings import Finding, is_bad
 from .._health.model import Facts, HealthResult, Settings
 from .._probes.nvidia_smi import names
-from . import harm
 from .history import OF_THE_CARD, Card, History
 
 REBOOTS_BEFORE_REPLACING = 2
@@ -53,7 +52,7 @@ def _named(item: Finding, lost: Sequence[Card], history: History) -> Finding:
 
 
 def _with_its_past(item: Finding, history: History) -> Finding:
-    reboots = history.reboots_outlived(item) if is_bad(item) and harm.course(item) else 0
+    reboots = history.reboots_outlived(item) if is_bad(item) else 0
     if reboots < REBOOTS_BEFORE_REPLACING:
         return item
     cards = [card.label for card in map(history.card_at, item.get("devices", ())) if card]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._probes import boot
 from . import breaker, stillness
 from . import config as configs
 from .schedulers import Slurm
@@ -10,7 +11,7 @@ from .verdict import STALE, Verdict
 
 def close(verdict: Verdict) -> str | None:
     """Why the node is now out of service. None if it stays in, as while it boots or the breaker holds."""
-    config, since_boot_s = configs.load(), stillness.since_boot_s()
+    config, since_boot_s = configs.load(), boot.since_finished_s()
     if since_boot_s is None or stillness.is_being_upgraded():
         return None
     if not verdict.cause and verdict.checked is None and since_boot_s < config.lifetime_s:

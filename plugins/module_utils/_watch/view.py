@@ -6,9 +6,10 @@ import contextlib
 
 from .._core.errors import GpufleetError
 from .._health.model import HealthResult, Settings, WatchFacts
-from .._probes import system
+from .._journal import claim as upgrade_claim
+from .._probes import boot, system
 from . import config as configs
-from . import hindsight, history, stillness
+from . import hindsight, history
 from . import verdict as verdicts
 
 _OF_THE_WATCH = ("watch.history", "watch.follower", "watch.stuck", "watch.export")
@@ -31,10 +32,10 @@ def add_to(reading: HealthResult, settings: Settings) -> None:
         action=config.action, checked=last.checked, quarantine=held, known_gpus=len(past.gpus)
     )
     # An upgrade's gate would take these for losses of its own.
-    if stillness.is_being_upgraded():
+    if upgrade_claim.holder():
         return
     reading.findings += [item for item in last.findings if item["check"] in _OF_THE_WATCH]
     reading.findings += [item for item in last.scheduler_findings if item["check"] != verdicts.QUARANTINED]
     reading.findings += [verdicts.quarantined(held)] if held else []
-    if last.is_stale and (last.checked or (stillness.since_boot_s() or 0) > config.lifetime_s):
+    if last.is_stale and (last.checked or (boot.since_finished_s() or 0) > config.lifetime_s):
         reading.findings += last.staleness()

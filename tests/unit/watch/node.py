@@ -7,7 +7,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings im
 from ansible_collections.gpufleet.cluster.plugins.module_utils._drain.model import QUARANTINE
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health import examination
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health.model import HealthResult
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import system
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, system
 from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import (
     breaker,
     config,
@@ -66,7 +66,7 @@ class Watched:
             (verdict, "FOLDER", str(root / "run")),
             (verdict, "uptime_s", lambda: self.now_s),
             (system, "boot_id", lambda: f"boot-{self.boots}"),
-            (stillness, "since_boot_s", lambda: None if self.booted_s is None else self.now_s - self.booted_s),
+            (boot, "since_finished_s", lambda: None if self.booted_s is None else self.now_s - self.booted_s),
             (stillness, "is_being_upgraded", lambda: self.is_upgrading),
             (examination, "examine", self._examine),
             (passes.isolated, "call", lambda function, _timeout_s: function()),

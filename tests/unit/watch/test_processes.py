@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import state, systemd
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.runner import Result
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import claim
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import workloads
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, workloads
 from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import follower, leftovers, stillness, verdict
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._guard import claims
 from tests.unit.guard.machine import Machine
@@ -76,7 +76,7 @@ def test_the_boot_ends_when_systemd_says_so_or_after_a_quarter_of_an_hour(
     monkeypatch.setattr(systemd, "is_running", lambda: True)
     monkeypatch.setattr(systemd, "systemctl", lambda *words, **_options: Result(words, 0, shown, ""))
     monkeypatch.setattr(time, "monotonic", lambda: 5000)
-    assert stillness.since_boot_s() == expected_s
+    assert boot.since_finished_s() == expected_s
 
 
 def test_only_an_upgrade_that_is_still_running_keeps_the_watch_still(tmp_path, monkeypatch):
