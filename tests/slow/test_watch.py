@@ -186,6 +186,9 @@ def test_slurms_hooks_act_on_the_last_verdict_and_the_watch_is_not_removed_from_
 
 
 def test_a_lost_gpu_keeps_its_serial_and_after_two_reboots_is_to_be_replaced(lab, site, watched):
+    # Without the faults of the tests before.
+    lab.sh(NODE, f"rm {HISTORY}")
+    ask(lab, NODE, "check")
     cards = json.loads(lab.sh(NODE, f"cat {HISTORY}"))["gpus"]
     lab.fault(NODE, "gpu-lost")
     lost = raised(ask(lab, NODE, "check"))["gpu.smi"]
