@@ -29,8 +29,8 @@
         tasks_from: find
 
 - name: Test them, and return those that pass
-  # As a regular expression, a group that does not exist draws no warning.
-  hosts: ~^_gpufleet_resuming$
+  # A group that does not exist would draw a warning.
+  hosts: "{{ '_gpufleet_resuming' if '_gpufleet_resuming' in groups else '!all' }}"
   become: true
   gather_facts: false
   strategy: linear

@@ -35,7 +35,8 @@ class ActionModule(FleetAction):
         fleet = verdict.decide(runs, set(active), date.today(), waiting, stored)
         if arguments["quiet"]:
             standings = {node["name"]: node["standing"] for node in fleet.nodes}
-            return {"changed": False, "failing": fleet.failing(), "standings": standings}
+            listed = list(stored.get("quarantined", ())) if stored else []
+            return {"changed": False, "failing": fleet.failing(), "standings": standings, "quarantined": listed}
 
         def publish(to: publishing.Destination) -> publishing.Published:
             return publishing.publish(to, fleet, runs, playbook.value, task_vars["groups"])

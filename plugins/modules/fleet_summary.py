@@ -42,6 +42,11 @@ standings:
   description: Each host's standing, as in report.json.
   returned: with O(quiet)
   type: dict
+quarantined:
+  description: The hosts that the stored report lists as being in quarantine.
+  returned: with O(quiet)
+  type: list
+  elements: str
 report:
   description: The path of report.html on the controller, if one was written.
   returned: at the end of a run

@@ -42,7 +42,7 @@ is_quarantined:
   type: bool
 other_drains:
   description: The reasons of the drains that someone else has made.
-  returned: for V(query)
+  returned: for V(query), and for a node that was released
   type: list
   elements: str
 is_released:

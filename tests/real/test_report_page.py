@@ -208,5 +208,5 @@ def test_the_bar_of_links_does_not_cover_the_heading_that_it_leads_to(tab, tmp_p
     assert tab.value(LEAST_CONTRAST) >= 4.5
     tab.value("document.querySelector('.overview a[href=\"#gpus\"]').click()")
     tab.value(PAINTED)
-    top, bar = (f"document.querySelector('{name}').getBoundingClientRect()" for name in ("#gpus h2", "nav"))
-    assert 0 <= tab.value(f"{top}.top - {bar}.bottom") < 100
+    top, links = (f"document.querySelector('{name}').getBoundingClientRect()" for name in ("#gpus h2", "nav"))
+    assert 0 <= tab.value(f"{top}.top - {links}.bottom") < 100

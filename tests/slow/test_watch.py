@@ -132,6 +132,25 @@ def test_an_operators_drain_outranks_the_quarantine_whichever_came_first(lab, si
     assert drains(lab) == {NODE: "gpufleet: riser"}
 
 
+def test_an_xid_that_has_left_the_log_and_a_quarantine_without_its_watch_are_not_forgotten(lab, site, cured_afterwards):
+    def listed():
+        return list(json.loads((site.folder / "report/report.json").read_text())["quarantined"])
+
+    lab.fault(NODE, "xid-fatal")
+    ask(lab, NODE, "check")
+    lab.sh(NODE, "cp /run/lab/dmesg /run/whole; echo '[99999999.000000] the ring has wrapped' >/run/lab/dmesg")
+    site.run(playbook=RESUME, status=2, **DRAIN)
+    assert (site.checks(NODE, "fail"), listed()) == ({"gpu.xid"}, [NODE])
+    lab.sh(NODE, "grep -v Xid /run/whole >/run/lab/dmesg")
+    site.run(f"--limit={NODE}", f"{TAG},verify")
+    assert listed() == [NODE]
+    lab.sh(CONTROLLER, f"scontrol update NodeName={NODE} State=RESUME")
+    site.run(playbook=RESUME)
+    assert listed() == []
+    assert "WARNING" not in site.run(playbook=RESUME).output
+    site.run(TAG, **DRAIN)
+
+
 def test_a_full_disk_and_a_damaged_history_stop_no_verdict(lab, cured_afterwards):
     lab.sh(NODE, f'echo \'{{"format": 1, "gpus": 3\' >{HISTORY}')
     answer = ask(lab, NODE, "check")

@@ -1,5 +1,6 @@
 """The fields of a settings class. A module fills them from its options, and the controller checks their ranges."""
 
+# pylint: disable=invalid-field-call
 from __future__ import annotations
 
 from dataclasses import field, fields

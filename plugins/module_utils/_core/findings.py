@@ -74,6 +74,8 @@ class Finding(_Required, total=False):
     next_run: Run
     #: The finding of the same node that is the cause of this one.
     follows_from: Cause
+    #: For a fatal line of the kernel's log, when it was last logged, in seconds since the boot.
+    logged_s: float
     #: How many reboots have not cured the fault, once they are enough to call for a new part.
     reboots_outlived: int
     #: The declared step that gave it.

@@ -100,6 +100,16 @@ def probe() -> Log:
     return Log(None, problem=f"the journal gave no kernel messages, and {reason}")
 
 
+def reaches_back_to(time_s: float) -> bool:
+    """Whether the log that `probe` reads still has the lines of that time. A ring wraps, and a journal is rotated."""
+    for command in (_JOURNAL, ("dmesg",)):
+        first = runner.run(("/bin/sh", "-c", '"$@" | head -n 1', "sh", *command), 10).stdout
+        if first.strip():
+            match = re.match(_START, first)
+            return bool(match and match["time"] and float(match["time"]) <= time_s)
+    return False
+
+
 def _oldest_first(journal: str) -> str:
     """The further lines of an entry are indented."""
     return "\n".join(reversed(re.split(r"\n(?=\S)", journal)))

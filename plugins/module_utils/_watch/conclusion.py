@@ -28,7 +28,7 @@ def conclude(verdict: Verdict, config: Config, is_new_reading: bool) -> None:
     past.note_boot(system.boot_id())
     if verdict.checked is None:
         verdict.quarantine = verdict.quarantine or past.quarantine
-    reading = HealthResult(verdict.readings, cast("Facts", verdict.facts))
+    reading = HealthResult(verdict.readings, cast(Facts, verdict.facts))
     today = time.strftime("%Y-%m-%d")
     verdict.findings = causes.trace(
         [
@@ -50,10 +50,16 @@ def conclude(verdict: Verdict, config: Config, is_new_reading: bool) -> None:
     # Before the schedulers are asked, which takes long if they are down.
     exports.publish(verdict, config)
     if not verdict.is_paused:
-        quarantine.settle(verdict, config, may_close=since_boot_s is not None)
-        past.quarantine = verdict.quarantine
-        _record(past, may_save)
-        exports.publish(verdict, config)
+        settle(verdict, config, may_close=since_boot_s is not None)
+
+
+def settle(verdict: Verdict, config: Config, may_close: bool) -> None:
+    """Asks the schedulers, and records the quarantine that they have. Call it with the verdict locked."""
+    quarantine.settle(verdict, config, may_close)
+    past, may_save = _open_history()
+    past.quarantine = verdict.quarantine
+    _record(past, may_save)
+    exports.publish(verdict, config)
 
 
 def _is_worth_recording(item: Finding, verdict: Verdict) -> bool:

@@ -17,8 +17,8 @@ from .._probes.nvidia_smi.gpu import Info
 from . import config as configs
 from . import stillness
 from . import verdict as verdicts
+from .alarms import with_alarms
 from .conclusion import conclude
-from .passes import with_alarms
 from .units import PASS
 from .verdict import Verdict
 
@@ -62,7 +62,7 @@ def _batches(descriptor: int) -> Iterator[list[str]]:
 
 def fatal(text: str, gpus: Collection[dict[str, Any]], ignored: Collection[str]) -> list[Finding]:
     """`gpus` are those of the last pass, for their names."""
-    log, smi = kernel_log.Log("dmesg", kernel_log.parse(text)), cast("Info", {"gpus": gpus})
+    log, smi = kernel_log.Log("dmesg", kernel_log.parse(text)), cast(Info, {"gpus": gpus})
     return [item for item in checks.verify(log, smi, ignored, False, True) if item["status"] == "fail"]
 
 

@@ -80,7 +80,7 @@ def _of_the_faults(verdict: Verdict) -> Iterator[_Sample]:
 def _of_the_findings(verdict: Verdict) -> Iterator[_Sample]:
     """Warnings come last, so they are the first to be left out."""
     for item in sorted(filter(is_raised, verdict.all_findings()), key=is_bad, reverse=True):
-        waiver = cast("Mapping[str, Any]", item).get("waiver")
+        waiver = cast(Mapping[str, Any], item).get("waiver")
         name, status = ("waived_finding_info", waiver["status"]) if waiver else ("finding_info", item["status"])
         yield from ((name, {**part, "status": status}, 1) for part in _parts(item))
 

@@ -11,9 +11,11 @@ from .._gpu import lock
 from .._health import examination
 from .._health.cause_table import Match
 from .._health.model import HealthResult, Settings
+from .._probes import kernel_log
 from .._probes.nvidia_smi.query import query
 from . import confirmation, harm, leftovers, stillness
 from . import verdict as verdicts
+from .alarms import identity, with_alarms
 from .conclusion import conclude
 from .config import Config
 from .units import FOLLOWER
@@ -40,22 +42,20 @@ def run(config: Config) -> Verdict:
                 verdict.alarms = []
             if is_hung:
                 verdict.due_s.update(dict.fromkeys(confirmation.keys(hangs[0]), confirmation.CONFIRMED))
-            verdict.readings = with_alarms(reading.findings, verdict.alarms)
+            verdict.out_of_the_log = _out_of_the_log([*verdict.out_of_the_log, *verdict.readings], reading.findings)
+            verdict.readings = with_alarms(reading.findings, [*verdict.alarms, *verdict.out_of_the_log])
             verdict.facts = {name: value for name, value in reading.facts.items() if name in _KEPT_FACTS}
             verdict.is_paused = is_paused
             conclude(verdict, config, is_new_reading=True)
     return verdict
 
 
-def with_alarms(readings: Sequence[Finding], alarms: Sequence[Finding]) -> list[Finding]:
-    """The readings, with the fatal kernel lines that they were too early for."""
-
-    def identity(item: Finding) -> tuple[object, ...]:
-        return item["check"], item["status"], item.get("kind"), *item.get("devices", ())
-
-    known, raised = set(map(identity, readings)), {item["check"] for item in alarms}
-    kept = (item for item in readings if item["status"] != "pass" or item["check"] not in raised)
-    return [*kept, *{identity(item): item for item in alarms if identity(item) not in known}.values()]
+def _out_of_the_log(earlier: Sequence[Finding], readings: Sequence[Finding]) -> list[Finding]:
+    """The fatal lines that the checks miss only because the log no longer has them. They last until a boot."""
+    found = set(map(identity, readings))
+    gone = {identity(item): item for item in earlier if "logged_s" in item and identity(item) not in found}.values()
+    remedy = "The kernel's log no longer shows whether a reset has cured it. Reboot the node."
+    return [{**item, "remedy": remedy} for item in gone if not kernel_log.reaches_back_to(item["logged_s"])]
 
 
 def _paused() -> HealthResult:

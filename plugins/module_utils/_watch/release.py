@@ -44,7 +44,8 @@ def release(config: Config, changes: Changes) -> dict[str, Any]:
         # It notices the return within a minute anyway.
         with contextlib.suppress(GpufleetError):
             check_now(configs.load())
-    return {"is_released": not changes.findings}
+    # Someone may have drained it while it was being tested.
+    return {"is_released": not changes.findings, "other_drains": look(config)["other_drains"]}
 
 
 def _refusal(found: str, remedy: str) -> Finding:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .._probes import boot
-from . import breaker, stillness
+from . import breaker, conclusion, stillness
 from . import config as configs
+from . import verdict as verdicts
 from .schedulers import Slurm
 from .verdict import STALE, Verdict
 
@@ -20,4 +21,7 @@ def close(verdict: Verdict) -> str | None:
     if slurm.standing().reason is None:
         cause = verdict.cause or f"{STALE}: no recent verdict from gpufleet-health"
         breaker.close(slurm, cause, config.breaker_percent, takes_turns=False)
+        # A watch that has died would never record it.
+        with verdicts.locked():
+            conclusion.settle(verdicts.load(), config, may_close=False)
     return slurm.standing().reason

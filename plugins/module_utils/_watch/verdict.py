@@ -46,6 +46,8 @@ class Verdict:
     #: What the follower has found in the kernel's log, and when.
     alarms: list[Finding] = field(default_factory=list)
     alarm_s: float = 0
+    #: The fatal lines of this boot that the log has since dropped.
+    out_of_the_log: list[Finding] = field(default_factory=list)
 
     @property
     def is_stale(self) -> bool:

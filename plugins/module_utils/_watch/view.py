@@ -11,6 +11,7 @@ from .._probes import boot, system
 from . import config as configs
 from . import hindsight, history
 from . import verdict as verdicts
+from .alarms import with_alarms
 
 _OF_THE_WATCH = ("watch.history", "watch.follower", "watch.stuck", "watch.export")
 
@@ -26,8 +27,9 @@ def add_to(reading: HealthResult, settings: Settings) -> None:
     with contextlib.suppress(GpufleetError, OSError):
         past = history.load()
     past.note_boot(system.boot_id())
+    reading.findings = with_alarms(reading.findings, last.out_of_the_log)
     reading.findings = hindsight.apply(reading, past, settings)
-    held = last.quarantine if last.checked else past.quarantine
+    held = last.quarantine or (None if last.checked else past.quarantine)
     reading.facts["watch"] = WatchFacts(
         action=config.action, checked=last.checked, quarantine=held, known_gpus=len(past.gpus)
     )

@@ -37,7 +37,8 @@ def added(report: Report, earlier: Report | None, run: Run) -> Report:
         earlier = added(earlier, None, Run("", {node["name"]: node for node in earlier["nodes"]}))
     hosts = [node["name"] for node in report["nodes"]]
     quarantined = earlier.get("quarantined", {}) if earlier else {}
-    report = {**report, "quarantined": quarantine.updated(quarantined, run.readings.values(), hosts)}
+    ended = [host for host, state in run.states.items() if quarantine.has_ended(state)]
+    report = {**report, "quarantined": quarantine.updated(quarantined, run.readings.values(), hosts, ended)}
     gpus = earlier["gpus"]["nodes"] if earlier and "gpus" in earlier else {}
     report["gpus"] = capacity.total(_gpus(report, gpus, run))
     report["history"] = _history(report, earlier["history"] if earlier else {}, run)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from .._run.run_state import RunState
 from .model import NodeReport, Quarantined, Report, ShownStanding
 
 CHECK = "watch.quarantine"
@@ -19,18 +20,21 @@ def read(node: NodeReport) -> Quarantined | None:
 
 
 def updated(
-    earlier: Mapping[str, Quarantined], readings: Iterable[NodeReport], hosts: Sequence[str]
+    earlier: Mapping[str, Quarantined],
+    readings: Iterable[NodeReport],
+    hosts: Sequence[str],
+    ended: Collection[str] = (),
 ) -> dict[str, Quarantined]:
-    """Of the `hosts`. A quarantine ends only when the node has been read, and says so or has no watch any more."""
+    """Of the `hosts`. A quarantine outlasts the watch, so it ends only on the word of the watch or of the scheduler."""
     known: dict[str, Quarantined | None] = {**earlier}
-    known |= {node["name"]: read(node) for node in readings if _is_read(node)}
-    return {host: record for host in hosts if (record := known.get(host))}
+    known |= {node["name"]: read(node) for node in readings if "watch" in node["facts"]}
+    return {host: record for host in hosts if host not in ended and (record := known.get(host))}
 
 
-def _is_read(node: NodeReport) -> bool:
-    own = (item for item in node["findings"] if item["check"].partition(".")[0] == "watch")
-    is_unanswered = any(item["status"] == "unknown" or "unread" in item for item in own)
-    return "watch" in node["facts"] or (bool(node["facts"]) and not is_unanswered)
+def has_ended(run: RunState) -> bool:
+    """Whether resume.yml has lifted it, or has found that someone else did."""
+    is_released = run.outcome("health_watch_release").get("is_released") and not run.check_mode
+    return bool(is_released) or run.outcome("health_watch_query").get("is_quarantined") is False
 
 
 def shown_standing(node: NodeReport, quarantined: Collection[str]) -> ShownStanding:

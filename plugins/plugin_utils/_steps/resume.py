@@ -24,6 +24,9 @@ def refusal(run: RunState, standing: str) -> Finding | None:
 
 def line(run: RunState) -> str:
     """For the summary."""
-    if run.outcome("health_watch_release").get("is_released"):
+    released = run.outcome("health_watch_release")
+    if released.get("other_drains"):
+        return f"passed, and stays closed: {'; '.join(released['other_drains'])}"
+    if released.get("is_released"):
         return "would be tested, and returned if it passes" if run.check_mode else "back in service"
     return "stays in quarantine" if run.outcome("health_watch_query").get("is_quarantined") else ""

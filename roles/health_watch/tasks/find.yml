@@ -4,11 +4,19 @@
     state: query
   register: _health_watch_query_outcome
 
-# A node that could not be asked is taken along, so that the summary says why.
+- name: Read who the report has in quarantine  # noqa: run-once[task]
+  gpufleet.cluster.fleet_summary:
+    quiet: true
+  run_once: true
+  ignore_errors: false
+  register: _health_watch_report
+
+# Also one that could not be asked, so that the summary says why, and one whose quarantine has ended unknown to the report.
 - name: Choose the nodes that are in quarantine
   ansible.builtin.group_by:
-    key: "{{ '_gpufleet_resuming' if _health_watch_query_outcome.is_quarantined | default(true) else '_gpufleet_not_resuming' }}"
+    key: _gpufleet_resuming
   changed_when: false
+  when: _health_watch_query_outcome.is_quarantined | default(true) or inventory_hostname in _health_watch_report.quarantined
 
 - name: Name the drains that are someone else's
   ansible.builtin.debug:

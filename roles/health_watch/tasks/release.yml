@@ -10,7 +10,9 @@
   gpufleet.cluster.node_quarantine:
     state: released
     standing: "{{ _health_watch_verdict.standings[inventory_hostname] }}"
-  when: inventory_hostname not in _health_watch_verdict.failing
+  when:
+    - inventory_hostname not in _health_watch_verdict.failing
+    - _health_watch_query_outcome.is_quarantined | default(false)
   register: _health_watch_release_outcome
 
 - name: Read them again, for the report

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.modes import Mode
 from tests.unit.report import fleets
 from tests.unit.report.test_page import Page
@@ -32,15 +31,15 @@ def test_a_cured_node_is_not_counted_as_ok_anywhere(site, held):
     assert all(text in page.text["quarantine"] for text in ("dgx01", "2026-12-31 03:12", REASON, "slurm"))
 
 
-@pytest.mark.parametrize("fate", ["unreachable", "left out", "ahead", "unread"])
+@pytest.mark.parametrize("fate", ["unreachable", "left out", "ahead", "without its watch"])
 def test_it_is_still_listed_after_a_run_that_could_not_ask_it(site, readings, held, fate):
     if fate == "unreachable":
         readings["dgx01"] = None
     elif fate == "left out":
         del readings["dgx01"]
-    elif fate == "unread":
+    elif fate == "without its watch":
         del readings["dgx01"]["facts"]["watch"]
-        readings["dgx01"]["findings"][-1] = finding("watch.quarantine", "unknown", "the watch")
+        del readings["dgx01"]["findings"][-1]
     for _again in range(2):
         report = site.run(readings, Mode.PREFLIGHT if fate == "ahead" else Mode.VERIFY)
         assert report["quarantined"] == held["quarantined"] != {}
@@ -49,10 +48,11 @@ def test_it_is_still_listed_after_a_run_that_could_not_ask_it(site, readings, he
 
 
 @pytest.mark.parametrize("is_uninstalled", [False, True])
-def test_it_ends_when_the_node_says_so(site, readings, held, is_uninstalled):
+def test_it_ends_when_the_watch_or_the_scheduler_says_so(site, readings, held, is_uninstalled):
     fleets.watch(readings["dgx01"])
     if is_uninstalled:
         del readings["dgx01"]["facts"]["watch"]
+        readings["dgx01"]["outcomes"] = {"health_watch_query": {"is_quarantined": False}}
     report = site.run(readings)
     assert (report["quarantined"], report["gpus"]["usable"]) == ({}, 24)
     assert [(item["kind"], item["from"], item["to"]) for item in report["changes"]["items"]] == [

@@ -7,7 +7,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings im
 from ansible_collections.gpufleet.cluster.plugins.module_utils._drain.model import QUARANTINE
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health import examination
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health.model import HealthResult
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, system
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, kernel_log, system
 from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import (
     breaker,
     config,
@@ -59,7 +59,7 @@ class Watched:
     def __init__(self, root, monkeypatch):
         self.root, self.now_s, self.boots, self.booted_s, self.is_upgrading = root, 5000.0, 1, 0.0, False
         self.faults, self.gpus, self.stuck, self.probes = [], [gpu(0), gpu(1), gpu(2)], [], 0
-        self.on_bus = None
+        self.on_bus, self.errors, self.log_begins_s = None, [], 0
         self.scheduler = Cluster("n1", dict.fromkeys(("n1", "n2", "n3", "n4")))
         self.configure(action="drain")
         for module, name, value in (
@@ -68,6 +68,7 @@ class Watched:
             (system, "boot_id", lambda: f"boot-{self.boots}"),
             (boot, "since_finished_s", lambda: None if self.booted_s is None else self.now_s - self.booted_s),
             (stillness, "is_being_upgraded", lambda: self.is_upgrading),
+            (kernel_log, "reaches_back_to", lambda time_s: self.log_begins_s <= time_s),
             (examination, "examine", self._examine),
             (passes.isolated, "call", lambda function, _timeout_s: function()),
             (schedulers, "of_this_node", lambda _config: [self.scheduler]),
@@ -86,8 +87,8 @@ class Watched:
 
     def _examine(self, _settings):
         self.probes += 1
-        if isinstance(self.faults, Exception):
-            raise self.faults
+        for error in self.errors:
+            raise error
         raised = {item["check"] for item in self.faults}
         passing = [finding(check, "pass", "GPUs") for check in ("gpu.count", "gpu.xid") if check not in raised]
         facts = {"gpu_addresses": self.on_bus or [item["pci_address"] for item in self.gpus]}

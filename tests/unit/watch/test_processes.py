@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import state, systemd
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.runner import Result
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import claim
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, workloads
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import boot, kernel_log, workloads
 from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import follower, leftovers, stillness, verdict
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._guard import claims
 from tests.unit.guard.machine import Machine
@@ -99,3 +99,22 @@ def test_the_watchs_own_look_at_the_gpus_is_no_job(tmp_path, monkeypatch):
         machine.start(pid, "python3", cgroup=f"/system.slice/{unit}.service")
     monkeypatch.setattr(workloads, "_has_gpu_open", lambda base: base.endswith(("/900", "/901")))
     assert [item.pid for item in workloads.probe().processes] == [901]
+
+
+@pytest.mark.parametrize(
+    ("journal", "ring", "reaches"),
+    [
+        ("[    0.000000] n1 kernel: Linux", "[ 99.0] usb", True),
+        ("", "[ 99.0] usb", False),
+        ("", "[ 9.0] usb", True),
+        ("", "", False),
+    ],
+)
+def test_the_log_reaches_back_as_far_as_the_first_line_of_the_journal_or_else_the_ring(
+    tmp_path, monkeypatch, journal, ring, reaches
+):
+    for name, text in (("journalctl", journal), ("dmesg", ring)):
+        (tmp_path / name).write_text(f"#!/bin/sh\necho '{text}'\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert kernel_log.reaches_back_to(50) == reaches

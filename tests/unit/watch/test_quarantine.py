@@ -3,8 +3,16 @@
 import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding
+from ansible_collections.gpufleet.cluster.plugins.module_utils._health.model import HealthResult, Settings
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes.processes import Process
-from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import follower, passes, slurm_hooks, verdict
+from ansible_collections.gpufleet.cluster.plugins.module_utils._watch import (
+    follower,
+    passes,
+    slurm_hooks,
+    verdict,
+    view,
+)
 from tests.unit.watch.node import ADDRESSES, fault, raised
 
 XID = "[ 912.100000] NVRM: Xid (PCI:0000:43:00): {}, pid=42, name=train, Ch 00000008"
@@ -150,7 +158,7 @@ def test_no_probe_starts_while_one_is_stuck_and_only_what_cannot_have_passed_sta
 
 @pytest.mark.parametrize(("error", "is_closed"), [(TimeoutError("no answer"), True), (KeyError("bug"), False)])
 def test_a_pass_that_hangs_or_crashes_is_not_healthy_and_only_a_hang_closes_the_node(node, error, is_closed):
-    node.faults = error
+    node.errors = [error]
     for _pass in range(2):
         node.now_s += 60
         assert set(raised(passes.run(node.config))) == {"watch.pass"}
@@ -169,6 +177,18 @@ def test_a_pass_that_was_too_early_for_the_line_does_not_clear_it_and_a_later_on
     node.check()
     follower.react(XID.format(119))
     assert [node.check(after_s=after_s).is_healthy for after_s in (1, 60)] == [False, True]
+
+
+def test_a_fatal_line_that_the_log_has_dropped_stands_until_a_boot_for_verification_too(node):
+    node.check()
+    follower.react(XID.format(119))
+    node.log_begins_s = 1000
+    assert [set(raised(node.check())) for _pass in range(3)] == [{"gpu.xid"}] * 3
+    reading = HealthResult([finding("gpu.xid", "pass", "GPUs")])
+    view.add_to(reading, Settings())
+    assert [item["status"] for item in reading.findings if item["check"] == "gpu.xid"] == ["fail"]
+    node.reboot()
+    assert node.check().is_healthy
 
 
 def test_a_line_alone_neither_renews_a_verdict_nor_confirms_another_reading(node):
@@ -203,6 +223,7 @@ def test_slurms_hooks_close_the_node_for_a_stale_verdict_but_not_just_after_a_bo
     assert slurm_hooks.close(verdict.load()) is None
     node.scheduler.reasons["n3"] = "fans"
     assert slurm_hooks.close(verdict.load()).startswith("gpufleet health: watch.stale")
+    assert verdict.load().quarantine["reason"].startswith("watch.stale") and verdict.load().is_stale
 
 
 @pytest.mark.parametrize(("gres", "status"), [("gpu:h100:3(S:0-1)", "pass"), ("gpu:4", "fail"), ("(null)", "warn")])

@@ -86,6 +86,8 @@ def _counted(item: Finding, events: Sequence[Event]) -> Finding:
     first = events[0]
     count = len(events) if item["status"] == "fail" else None
     figures = {f"{first.slot}.0 {first.kind} {first.code}": {"fatal_events_since_boot": count}}
+    if count and events[-1].time_s is not None:
+        item = {**item, "logged_s": events[-1].time_s}
     return measured(item, figures, [f"{first.slot}.0"])
 
 

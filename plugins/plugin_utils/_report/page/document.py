@@ -186,7 +186,7 @@ def _verdict(report: Report, warned: bool, waived: bool) -> tuple[str, str, str]
     mark, _name, headline = _STANDINGS[worst]
     reservations = [word for word, applies in (("warnings", warned), ("waivers", waived)) if applies]
     if worst == "ok" and "gpus" in report and "missing" in report["gpus"]["unusable"]:
-        # A node with no profile, peers or watch has no check that could notice.
+        # The finding that says so may be waived.
         mark, headline = "warn", "GPUs are missing"
     elif worst == "ok" and reservations:
         headline += " with " + " and ".join(reservations)
