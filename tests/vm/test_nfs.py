@@ -26,10 +26,12 @@ def converge(vms, vm_site, tmp_path_factory):
         list(pool.map(vms.install, vms.nodes, ("nfs-kernel-server", "nfs-common")))
     groups = tmp_path_factory.mktemp("nfs") / "groups.json"
     groups.write_text(json.dumps({"nfs_servers": {"hosts": {"dgx01": {}}}}))
-    tasks = [{"import_role": {"name": f"gpufleet.cluster.{name}"}} for name in ("nfs_server", "nfs_client")]
-    play = {"tasks": tasks}
+    roles = {"nfs_servers": "nfs_server", "gpu_nodes": "nfs_client"}
+    plays = [
+        {"hosts": group, "gather_facts": False, "roles": [f"gpufleet.cluster.{role}"]} for group, role in roles.items()
+    ]
     playbook = groups.with_name("play.yml")
-    playbook.write_text(json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, **play}]))
+    playbook.write_text(json.dumps(plays))
 
     def run(export=None, share=None, **variables):
         declared = {"nfs_server_exports": [EXPORT | (export or {})], "nfs_client_mounts": [SHARE | (share or {})]}
