@@ -28,6 +28,7 @@ from .._report.display import show
 from .._report.model import Invocation
 from .._run.run_state import RunState
 from .._settings import by_name, deepops, loader, spelling
+from . import USUAL_GC_THRESHOLD
 
 
 def _limit_garbage_collection() -> None:
@@ -46,6 +47,7 @@ loader.options()
 by_name.pairs()
 # What has been loaded by now lasts for the run. Collecting it in vain would delay the end of every run by 0.2 s.
 gc.freeze()
+gc.set_threshold(USUAL_GC_THRESHOLD)
 
 #: The most findings to print, if there is a report that has them all.
 _MOST_SHOWN = 40

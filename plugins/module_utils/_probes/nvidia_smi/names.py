@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import TYPE_CHECKING, Iterable
 
-from .gpu import Gpu
+# The controller names GPUs too, and would compile the whole parser at every start.
+if TYPE_CHECKING:
+    from .gpu import Gpu
 
 _SERIAL = " serial "
 
