@@ -26,16 +26,16 @@ def converge(vms, vm_site, tmp_path_factory):
         list(pool.map(vms.install, vms.nodes, ("nfs-kernel-server", "nfs-common")))
     groups = tmp_path_factory.mktemp("nfs") / "groups.json"
     groups.write_text(json.dumps({"nfs_servers": {"hosts": {"dgx01": {}}}}))
-    roles = {"nfs_servers": "nfs_server", "gpu_nodes": "nfs_client"}
-    plays = [
-        {"hosts": group, "gather_facts": False, "roles": [f"gpufleet.cluster.{role}"]} for group, role in roles.items()
-    ]
+    tasks = [{"import_role": {"name": f"gpufleet.cluster.{name}"}} for name in ("nfs_server", "nfs_client")]
+    play = {"tasks": tasks}
     playbook = groups.with_name("play.yml")
-    playbook.write_text(json.dumps(plays))
+    playbook.write_text(json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, **play}]))
 
     def run(export=None, share=None, **variables):
-        declared = {"nfs_server_exports": [EXPORT | (export or {})], "nfs_client_mounts": [SHARE | (share or {})]}
-        return vm_site.run("-i", str(groups), playbook=str(playbook), **declared | variables)
+        # In a play of one's own, any host that has exports serves them.
+        hosts = {"dgx01": {"nfs_server_exports": [EXPORT | (export or {})]}}
+        declared = {"nfs_client_mounts": [SHARE | (share or {})]}
+        return vm_site.run("-i", str(groups), playbook=str(playbook), hosts=hosts, **declared | variables)
 
     return run
 

@@ -6,20 +6,12 @@ from typing import Any, Mapping
 
 from .._core.fields import by_name
 from .._core.files import Changes
-from . import activation, ipoib
+from . import activation, ipoib, settings
 from .settings import Wanted
 
-_FLAG, _TEXTS = {"type": "bool", "default": False}, {"type": "list", "elements": "str"}
-_INTERFACE = {"interface": {"type": "str", "required": True}, "addresses": _TEXTS, "mtu": {"type": "int"}}
+_FLAG = {"type": "bool", "default": False}
 _PROGRESS = {**dict.fromkeys(("deferred", "foreseen", "rebooted", "changed"), _FLAG), "ofed": {"type": "str"}}
-OPTIONS: dict[str, Any] = {
-    "kind": {"type": "str", "choices": ["inbox", "ofed", "site", "none"], "required": True},
-    "gpudirect": {"type": "str", "choices": ["auto", "dmabuf", "peermem", "none"], "default": "none"},
-    "loads_peermem": _FLAG,
-    "memlock_services": _TEXTS,
-    "ipoib": {"type": "list", "elements": "dict", "default": [], "options": _INTERFACE},
-    "progress": {"type": "dict", "default": {}, "options": _PROGRESS},
-}
+OPTIONS: dict[str, Any] = {**settings.OPTIONS, "progress": {"type": "dict", "default": {}, "options": _PROGRESS}}
 
 
 def apply(params: Mapping[str, Any], changes: Changes) -> None:

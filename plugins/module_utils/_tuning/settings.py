@@ -15,6 +15,17 @@ _LIMITS = {"nofile": 1024, "nproc": 1024, "stack": 1024, "core": 0}
 UNLIMITED = "unlimited"
 #: The variables that only the RoCE profile carries out.
 FOR_ROCE = ("tuning_interfaces", "tuning_queue_length", "tuning_channels")
+#: Those of the module host_tuning that become the fields of `Settings`.
+OPTIONS: dict[str, Any] = {
+    "profile": {"type": "str", "choices": ["auto", "compute", "roce", "none"], "default": "auto"},
+    "governor": {"type": "str"},
+    "transparent_hugepages": {"type": "str", "choices": ["always", "madvise", "never"]},
+    "interfaces": {"type": "list", "elements": "str", "default": []},
+    "queue_length": {"type": "int"},
+    "channels": {"type": "int"},
+    "sysctl": {"type": "dict", "default": {}},
+    "limits": {"type": "dict", "default": {}},
+}
 
 
 @dataclass(frozen=True)

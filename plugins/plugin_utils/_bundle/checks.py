@@ -9,15 +9,15 @@ from ...module_utils._core.findings import UNTESTED, Finding, finding
 from ...module_utils._health import causes
 from .._core.modes import Mode
 from .._run.run_state import RunState
-from .._settings import loader
+from .._settings import by_name, loader
 from .._steps import verification
 from . import halves
 
 #: The settings that apply without a plan, by the option of `gpu_health` that each sets.
 _WITHOUT_A_PLAN = {
+    **by_name.pairs()["gpu_health"],
     "hardware": "gpufleet_hardware",
     "ignored_gpus": "gpufleet_ignored_gpus",
-    "max_temperature": "verify_max_temperature",
     "timeout": "verify_smi_timeout",
     "mount_timeout": "nfs_client_timeout",
 }
