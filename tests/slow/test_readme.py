@@ -45,7 +45,7 @@ def test_each_command_ends_as_the_readme_says(tmp_path):
     finally:
         subprocess.run([clone / "tests/lab/lab", "down", "--purge"], check=False)
     shown = (
-        "DRIFT",
+        "[driver.loaded]",
         "2 nodes: 2 rolled back",
         "2 nodes: 2 upgraded",
         "dgx02 gpufleet health: gpu.xid",
