@@ -42,7 +42,7 @@ def run(node: Node, argv: Sequence[str]) -> Output:
             return _sminfo(node, device)
         case ["saquery", "-C", device, "-P", _port, "-c"]:
             return Output(_sminfo(node, device).rc, "")
-        case [_python, "-I", "-c", script] if argv[0] == sys.executable and "cuInit" in script:
+        case [_python, "-IS", "-c", script] if argv[0] == sys.executable and "cuInit" in script:
             # CUDA_ERROR_UNKNOWN, once the driver wants a reboot.
             return Output(0, "999\n" if node.fallen else "0\n")
         case [program, *_arguments] if program in _NOT_INSTALLED:
