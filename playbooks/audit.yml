@@ -6,7 +6,7 @@
     _hosts_playbook: audit
 
 - name: Audit, in check mode, which changes nothing
-  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   become: true
   gather_facts: false
   tags: [audit]

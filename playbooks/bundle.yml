@@ -6,7 +6,7 @@
     _hosts_playbook: bundle
 
 - name: Collect support bundles
-  hosts: gpu_nodes
+  hosts: ~^(gpu_nodes|gpu_clients)$
   become: true
   gather_facts: false
   strategy: linear

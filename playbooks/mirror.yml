@@ -6,7 +6,7 @@
     _hosts_playbook: mirror
 
 - name: Export a mirror
-  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   gather_facts: false
   tags: [mirror]
   roles:

@@ -7,7 +7,7 @@
 
 - name: Preflight
   # As a pattern, since a list would warn of each group that the site does not have.
-  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   become: true
   gather_facts: false
   roles:

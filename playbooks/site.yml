@@ -5,7 +5,7 @@
     _hosts_playbook: site
 
 - name: Install, reboot, activate and verify
-  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   become: true
   gather_facts: false
   strategy: linear

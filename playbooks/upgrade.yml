@@ -6,7 +6,7 @@
     _hosts_playbook: upgrade
 
 - name: Upgrade
-  hosts: ~^(gpu_nodes|subnet_managers|nfs_servers)$
+  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   become: true
   gather_facts: false
   strategy: linear

@@ -6,7 +6,7 @@
     _hosts_playbook: verify
 
 - name: Verify
-  hosts: gpu_nodes
+  hosts: ~^(gpu_nodes|gpu_clients)$
   become: true
   gather_facts: false
   timeout: "{{ verify_task_timeout | default(900) }}"

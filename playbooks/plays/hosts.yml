@@ -3,7 +3,7 @@
 - name: Look at the inventory
   # With localhost, so that this runs even where no inventory could be read. With the groups, since `all` is empty where
   # one could be read only in part.
-  hosts: [all, localhost, ~^(gpu_nodes|subnet_managers|nfs_servers)$]
+  hosts: [all, localhost, ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$]
   gather_facts: false
   tasks:
     - name: Refuse a run that would not do what was meant  # noqa: run-once[task]

@@ -7,8 +7,15 @@ import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-GROUPS = ("gpu_nodes", "subnet_managers", "nfs_servers")
-_ONLY_GPU_NODES = ("verify", "fabric", "all_reduce", "resume", "bundle")
+GPU_NODES, CLIENTS = "gpu_nodes", "gpu_clients"
+#: The hosts that people work on. An inventory needs one.
+WITH_THE_STACK = (GPU_NODES, CLIENTS)
+GROUPS = (*WITH_THE_STACK, "subnet_managers", "nfs_servers")
+#: The playbooks that do not run on all of those groups.
+_GROUPS_OF = {
+    **dict.fromkeys(("verify", "bundle"), WITH_THE_STACK),
+    **dict.fromkeys(("fabric", "all_reduce", "resume"), (GPU_NODES,)),
+}
 #: An inventory file with one of these names takes its folder's name in reports and for the lock file.
 PLAIN_NAMES = ("hosts", "inventory")
 #: DeepOps has no group of GPU nodes. Its sites keep them in these.
@@ -33,11 +40,11 @@ def problem(
     unparsed: Sequence[str],
 ) -> str | None:
     """`unparsed` are the sources that Ansible has given up on, after it had taken hosts from them."""
-    wanted = ("gpu_nodes",) if playbook in _ONLY_GPU_NODES else GROUPS
+    wanted = _GROUPS_OF.get(playbook, GROUPS)
     if unparsed:
         return f"Ansible could read only a part of {unparsed[0]}, so settings may be missing. See its warning above."
-    if not groups.get("gpu_nodes"):
-        state = "empty" if "gpu_nodes" in groups else "missing"
+    if not any(groups.get(name) for name in WITH_THE_STACK if name in wanted):
+        state = "empty" if GPU_NODES in groups else "missing"
         return f"No selected host is in gpu_nodes: the group is {state}. {_cause(groups, sources)}"
     if not {host for name in wanted for host in groups.get(name, ())}.intersection(selected):
         return f"No selected host is in {' or '.join(wanted)}. Correct --limit."
@@ -52,7 +59,7 @@ def _cause(groups: Mapping[str, Sequence[str]], sources: Sequence[str]) -> str:
             return f"{path} starts with a byte-order mark, which Ansible cannot read there. Save it as plain UTF-8."
     if not groups["all"]:
         return "The inventory has no host at all. Name it with -i, and see any warning above."
-    filled = [name for name, hosts in groups.items() if hosts and name not in ("all", "ungrouped")]
+    filled = [name for name, hosts in groups.items() if hosts and name not in ("all", "ungrouped", CLIENTS)]
     likely = [name for name in filled if name in _DEEPOPS_GROUPS] or difflib.get_close_matches(
         "gpu_nodes", filled, 1, 0.5
     )

@@ -17,6 +17,7 @@ from ...module_utils._probes.kernels import Kernel
 from .._catalog import names, platforms
 from .._components import registry
 from .._components.model import Context
+from .._core import inventory
 from .._core.node import build
 from .._core.refusal import refusal
 from .._core.values import Settings
@@ -35,7 +36,7 @@ class Place:
 
     @property
     def is_gpu_node(self) -> bool:
-        return "gpu_nodes" in self.groups or not self.groups & {"subnet_managers", "nfs_servers"}
+        return inventory.GPU_NODES in self.groups or self.groups.isdisjoint(inventory.GROUPS)
 
 
 @dataclass(frozen=True)
