@@ -10,8 +10,10 @@ import tempfile
 from dataclasses import asdict, dataclass, field
 from typing import Any, Callable, Iterator, TextIO
 
+from . import plan_items
 from .errors import GpufleetError
 from .findings import FOLLOW_UP, SITES_OWN, Finding, finding
+from .plan_items import Item, Kind
 from .reboot_reasons import RebootReason
 
 HEADER = "Managed by gpufleet.cluster. Changes here are overwritten."
@@ -162,20 +164,30 @@ class Changes:
     diffs: list[dict[str, str]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     reboot_reasons: list[RebootReason] = field(default_factory=list)
+    planned: list[Item] = field(default_factory=list)
 
     @property
     def changed(self) -> bool:
         return bool(self.diffs)
 
-    def note(self, subject: str, before: str, after: str) -> None:
-        """Records a change that is not a file's content. The caller makes it, unless in check mode."""
+    def plan(self, *items: Item) -> None:
+        """Adds to the change plan, and records no change."""
+        self.planned += items
+
+    def note(self, subject: str, before: str, after: str, act: Kind | None = "configure") -> None:
+        """Records a change that is not a file's content. The caller makes it, unless in check mode.
+
+        The change plan gets `act` and the subject. With None, the caller gives its own items to `plan`.
+        """
+        if act:
+            self.plan(Item(act, subject))
         self.diffs.append(
             {"before_header": subject, "after_header": subject, "before": _lines(before), "after": _lines(after)}
         )
 
-    def note_follow_up(self, subject: str, before: str, after: str) -> None:
+    def note_follow_up(self, subject: str, before: str, after: str, act: Kind | None = "configure") -> None:
         """As `note`, for a restart or a rebuild that mostly serves the task's other changes."""
-        self.note(subject, before, after)
+        self.note(subject, before, after, act)
         self.diffs[-1]["kind"] = FOLLOW_UP
 
     def file(self, path: str, text: str | None, mode: int = 0o644, secret: bool = False, marked: bool = True) -> bool:
@@ -198,10 +210,11 @@ class Changes:
                 )
             secret = secret or bool(before)
             self._back_up(path, before)
+        act: Kind = "delete" if text is None else "file"
         if secret:
-            self.note(path, "" if before is None else "(hidden)", "" if text is None else "(hidden, new)")
+            self.note(path, "" if before is None else "(hidden)", "" if text is None else "(hidden, new)", act)
         else:
-            self.note(path, before or "", text or "")
+            self.note(path, before or "", text or "", act)
         if not self.check_mode:
             if text is None:
                 os.unlink(path)
@@ -224,7 +237,7 @@ class Changes:
         found = os.stat(path).st_mode & 0o7777
         if found == mode:
             return False
-        self.note(path, f"mode {found:04o}", f"mode {mode:04o}")
+        self.note(path, f"mode {found:04o}", f"mode {mode:04o}", "file")
         if not self.check_mode:
             os.chmod(path, mode)
         return True
@@ -233,7 +246,8 @@ class Changes:
         # `reboot_reasons` is for people, and `reboot_for` is the same as data for the role `reboot`.
         why = self.reboot_reasons
         asked = {"reboot_reasons": list(map(str, why)), "reboot_for": list(map(asdict, why))} if why else {}
-        return {"changed": self.changed, "diff": self.diffs, "findings": self.findings, **asked}
+        planned = plan_items.result(self.planned) if self.check_mode else {}
+        return {"changed": self.changed, "diff": self.diffs, "findings": self.findings, **asked, **planned}
 
 
 def _lines(text: str) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Callable, Iterable, Mapping, Sequence, cast
 
+from .._core import plan_items
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import Run, pending
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
 from .._platform import conventions, database, pins, transactions
+from .._platform.index import Index
 from .._platform.model import Installed, Request, Step
 from .._platform.sources import Sources
 from .._platform.transactions import Session
@@ -113,7 +115,7 @@ class PinnedSet:
         if conflict:
             return self._put_off(record, planned.steps, self._summary(planned), conflict, _WHEN_IDLE)
 
-        note_steps(planned.steps, self.changes)
+        note_steps(planned.steps, self.changes, session.index)
         if self.changes.check_mode:
             return self._keep(planned.members, planned.steps)
         if not planned.transaction.is_empty:
@@ -185,10 +187,14 @@ class PinnedSet:
         return f"{work} (and {others} more package {'change' if others == 1 else 'changes'})" if others else work
 
 
-def note_steps(steps: Sequence[Step], changes: Changes) -> None:
+def note_steps(steps: Sequence[Step], changes: Changes, index: Index | None = None) -> None:
+    """`index` tells the change plan what each would download."""
     if steps:
         before = {step.name: step.before for step in steps}
-        changes.note("packages", _listing(before), _listing({step.name: step.after for step in steps}))
+        changes.note("packages", _listing(before), _listing({step.name: step.after for step in steps}), act=None)
+    for step in steps:
+        size = index.offer(step).download_bytes if index and step.after else 0
+        changes.plan(plan_items.of_package(step.name, step.before, step.after, size))
 
 
 def confirm(members: Mapping[str, str], installed: Mapping[str, Installed]) -> None:
