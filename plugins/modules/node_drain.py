@@ -25,9 +25,9 @@ options:
     description: The node's name in the scheduler.
     type: str
   owner:
-    description: An upgrade lifts and relabels only its own drains.
+    description: Each owner but V(operator) lifts and relabels only its own drains.
     type: str
-    choices: [operator, upgrade]
+    choices: [operator, upgrade, maintenance]
     default: operator
   reason:
     description: What the scheduler shows. With V(resumed), only a drain with this reason is lifted.

@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping
 from .._guard.schedulers import one_node
 
 #: By owner, how the reason of the collection's own drains begins. No other drain is ever lifted.
-_PREFIXES = {"operator": "gpufleet: ", "upgrade": "gpufleet upgrade: "}
+_PREFIXES = {"operator": "gpufleet: ", "upgrade": "gpufleet upgrade: ", "maintenance": "gpufleet maintenance: "}
 #: How the reason begins where the node's own watch has closed it. Only resume.yml lifts that.
 QUARANTINE = "gpufleet health: "
 OPTIONS: dict[str, Any] = {
@@ -31,7 +31,7 @@ class Request:
     name: str | None
     #: With the owner's prefix. To resume, None matches any reason that has one of `prefixes`.
     reason: str | None
-    #: Of the drains that it may lift or relabel. An operator may lift an upgrade's drain, but not the reverse.
+    #: Of the drains that it may lift or relabel. An operator may lift a playbook's drain, but a playbook only its own.
     prefixes: tuple[str, ...]
     relabel: bool
     timeout_s: int
@@ -47,7 +47,9 @@ class Request:
             words = words or "maintenance"
         prefix = _PREFIXES[params["owner"]]
         reason = prefix + words if words else None
-        prefixes, takes_over = (_PREFIXES["upgrade"], prefix), (QUARANTINE,) if params["owner"] == "operator" else ()
+        is_operator = params["owner"] == "operator"
+        prefixes = tuple(_PREFIXES.values()) if is_operator else (prefix,)
+        takes_over = (QUARANTINE,) if is_operator else ()
         return cls(name, reason, prefixes, params["relabel"], params["timeout"], params["kill"], takes_over)
 
     @classmethod

@@ -1,10 +1,10 @@
 ---
 _drain_settings: "{{ _gpufleet_plan.settings }}"
 _drain_host: "{{ _drain_settings.drain_kubernetes_host or _gpufleet_kubectl_host }}"
-# The role upgrade sets _drain_state and _drain_reason. An operator sets drain_state and drain_reason.
+# Our playbooks set _drain_owner, _drain_state and _drain_reason. An operator sets drain_state and drain_reason.
 _drain_request:
   state: "{{ _drain_state | default(_drain_settings.drain_state) }}"
-  owner: "{{ 'upgrade' if _drain_state is defined else 'operator' }}"
+  owner: "{{ _drain_owner | default('operator') }}"
   reason: "{{ _drain_reason | default(_drain_settings.drain_reason if _drain_settings.drain_state == 'drained' else '') }}"
   # To resume, wait five minutes: the scheduler may have rebooted with the node.
   timeout: "{{ [_drain_settings.drain_timeout, 1] | max if _drain_state | default(_drain_settings.drain_state) == 'drained' else 300 }}"

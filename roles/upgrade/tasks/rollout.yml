@@ -23,6 +23,7 @@
 - name: Plan, then change the nodes batch by batch
   vars:
     _gpufleet_run: upgrade
+    _drain_owner: "{{ 'maintenance' if _upgrade_is_maintenance else 'upgrade' }}"  # noqa: var-naming[no-role-prefix]
   block:
     - name: Plan for each node
       # A node that is down or breaks stays in the play, so that there is a report even if all do. The plan counts it as failed.

@@ -1,5 +1,6 @@
 ---
 _upgrade_tags: [driver_upgrade, kernel_upgrade, ofed_upgrade]
+_upgrade_is_maintenance: "{{ _upgrade_kinds == ['maintenance'] }}"
 _upgrade_settings: "{{ _gpufleet_plan.settings }}"
 _upgrade_run: "{{ _upgrade_rollout.run }}"
 _upgrade_operation: "{{ _upgrade_plan_outcome.operation }}"
