@@ -27,7 +27,7 @@ options:
   owner:
     description: Each owner but V(operator) lifts and relabels only its own drains.
     type: str
-    choices: [operator, upgrade, maintenance]
+    choices: [operator, upgrade, maintenance, acceptance]
     default: operator
   reason:
     description: What the scheduler shows. With V(resumed), only a drain with this reason is lifted.

@@ -72,6 +72,8 @@ class Node:
             metadata, kinds = pod["metadata"], owners(pod)
             if metadata.get("deletionTimestamp"):
                 why = "it is terminating"
+            elif not self._request.evicts:
+                why = "it is left to run"
             elif kinds & _REPLACING or self._request.kill:
                 why = self._evict(metadata, changes)
             else:

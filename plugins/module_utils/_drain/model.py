@@ -9,7 +9,12 @@ from typing import Any, Callable, Mapping
 from .._guard.schedulers import one_node
 
 #: By owner, how the reason of the collection's own drains begins. No other drain is ever lifted.
-_PREFIXES = {"operator": "gpufleet: ", "upgrade": "gpufleet upgrade: ", "maintenance": "gpufleet maintenance: "}
+_PREFIXES = {
+    "operator": "gpufleet: ",
+    "upgrade": "gpufleet upgrade: ",
+    "maintenance": "gpufleet maintenance: ",
+    "acceptance": "gpufleet acceptance: ",
+}
 #: How the reason begins where the node's own watch has closed it. Only resume.yml lifts that.
 QUARANTINE = "gpufleet health: "
 OPTIONS: dict[str, Any] = {
@@ -38,6 +43,8 @@ class Request:
     kill: bool
     #: Of the drains that it may relabel too. An operator's drain takes over a quarantine, so that resume.yml leaves it.
     takes_over: tuple[str, ...] = ()
+    #: An acceptance test is only for idle nodes, so it moves no pod.
+    evicts: bool = True
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Request:
@@ -50,7 +57,8 @@ class Request:
         is_operator = params["owner"] == "operator"
         prefixes = tuple(_PREFIXES.values()) if is_operator else (prefix,)
         takes_over = (QUARANTINE,) if is_operator else ()
-        return cls(name, reason, prefixes, params["relabel"], params["timeout"], params["kill"], takes_over)
+        evicts = params["owner"] != "acceptance"
+        return cls(name, reason, prefixes, params["relabel"], params["timeout"], params["kill"], takes_over, evicts)
 
     @classmethod
     def quarantine(cls, name: str, cause: str | None = None) -> Request:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,3 +100,16 @@ def test_the_modules_kubernetes_part_cordons_the_node_that_it_is_given(tmp_path,
     result = modules.run("node_drain", part="kubernetes", name="n1", kubeconfig=str(tmp_path / "config"))
     assert (result["changed"], result["blockers"]) == (True, [])
     assert "patch node n1" in (tmp_path / "calls").read_text()
+
+
+@pytest.mark.parametrize(("owner", "is_evicted"), [("upgrade", True), ("acceptance", False)])
+def test_an_acceptance_test_names_a_pod_and_leaves_it_running(tmp_path, monkeypatch, owner, is_evicted):
+    metadata = {"name": "web", "namespace": "a", "uid": "1", "ownerReferences": [{"kind": "ReplicaSet"}]}
+    pod = {"metadata": metadata, "spec": {}, "status": {"phase": "Running"}}
+    answer = json.dumps({"metadata": {}, "spec": {}, "items": [pod]})
+    (tmp_path / "kubectl").write_text(f"#!/bin/sh\necho \"$@\" >>{tmp_path}/calls\necho '{answer}'\n")
+    (tmp_path / "kubectl").chmod(0o755)
+    (tmp_path / "config").touch()
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    result = modules.run("node_drain", part="kubernetes", name="n1", owner=owner, kubeconfig=str(tmp_path / "config"))
+    assert (len(result["blockers"]), "eviction" in (tmp_path / "calls").read_text()) == (1, is_evicted)
