@@ -13,7 +13,9 @@ from ansible.plugins.action.reboot import ActionModule as Reboot
 from ansible.utils.display import Display
 
 from ..module_utils._boot.did_not_help import reboot_did_not_help
+from ..module_utils._core import plan_items
 from ..module_utils._core.findings import Finding
+from ..module_utils._core.plan_items import Item
 from ..module_utils._guard.model import UNDRAINABLE
 from ..module_utils._node.node import Node
 from ..module_utils._probes import driver
@@ -47,6 +49,8 @@ class ActionModule(NodeAction, Reboot):
         result = {"changed": decision.reboot, "rebooted": False, "reasons": why}
         if decision.reboot and self._task.check_mode:
             result["diff"] = {"before": "\n".join([*why, ""]), "after": "rebooted\n"}
+            # The change plan needs to know which hosts reboot one at a time, after the others.
+            result |= {"is_alone": is_surveyed, **plan_items.result(Item("reboot", reason=reason) for reason in why)}
         elif decision.reboot:
             if self._claim(run, task_vars, run.setting("reboot_timeout")).boot_id != node.boot_id:
                 raise AnsibleActionFail("Someone else has rebooted the node meanwhile. Run this again.")

@@ -9,6 +9,7 @@ from .._core import systemd
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, read_text
 from .._core.findings import pending
+from .._core.plan_items import RELOAD, Item
 from .._core.runner import run
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
@@ -36,7 +37,8 @@ def activate(modules: Sequence[str], services: Sequence[str], foreseen: bool, ch
     if obstacle and changes.check_mode and foreseen:
         # Where a driver is loaded, the packages or the reboot remove the obstacle, and have reported that.
         if not driver.loaded():
-            changes.note("driver", obstacle, " ".join(["loaded, with", *services]))
+            changes.note("driver", obstacle, " ".join(["loaded, with", *services]), act=None)
+            changes.plan(Item("configure", "the loaded driver"), *(Item("start", name) for name in services))
     elif obstacle:
         work = ", ".join(["load the driver", *(f"start {name}" for name in services)])
         changes.findings.append(pending("nvidia_driver", work, obstacle, "Reboot the node, then run site.yml again."))
@@ -90,7 +92,8 @@ def _keep_persistence(changes: Changes) -> None:
         changes.findings.append(pending("nvidia_driver", "turn persistence mode on", reason, remedy))
         return
     changes.file(_PERSISTENCED_DROP_IN, text)
-    changes.note_follow_up(_PERSISTENCED, "running with persistence off", "restarted")
+    changes.note_follow_up(_PERSISTENCED, "running with persistence off", "restarted", "restart")
+    changes.plan(RELOAD)
     if not changes.check_mode:
         systemd.systemctl("daemon-reload").check("reload systemd")
         systemd.systemctl("try-restart", _PERSISTENCED).check(f"restart {_PERSISTENCED}")

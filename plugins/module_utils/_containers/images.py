@@ -8,6 +8,7 @@ from typing import Sequence
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import pending
+from .._core.plan_items import Item
 from .._core.runner import run, which
 from .reference import Image, parse
 
@@ -25,7 +26,8 @@ def pull(names: Sequence[str], runtime: str | None, expects_runtime: bool, timeo
                 f"Images are to be pulled, and the node has no {runtime or 'docker or podman'}.", remedy
             )
         if changes.check_mode:
-            changes.note("images", "", "\n".join(names))
+            changes.note("images", "", "\n".join(names), act=None)
+            changes.plan(*(Item("download", f"image {image.tagged or image.repository}") for image in images))
         else:
             changes.findings.append(pending("user_containers", "pull images", "Docker is pending", "Run site.yml."))
         return
@@ -45,7 +47,10 @@ def _pull(program: str, image: Image, timeout_s: float, changes: Changes) -> Non
     if exact and tagged == exact:
         return
     changes.note(
-        f"image {image.tagged or image.repository}", "another image has this tag" if tagged else "", str(image)
+        f"image {image.tagged or image.repository}",
+        "another image has this tag" if tagged else "",
+        str(image),
+        "configure" if exact else "download",
     )
     if changes.check_mode:
         return

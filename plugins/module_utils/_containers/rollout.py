@@ -9,10 +9,12 @@ import contextlib
 import os
 from typing import Any, NoReturn
 
-from .._core import state, systemd
+from .._core import runner, state, systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes, read_text, write_text
+from .._core.plan_items import Item
 from . import backups, redact
+from .known import PROGRAMS
 from .plan import Plan
 
 RESTART_TIMEOUT_S = 300
@@ -55,9 +57,11 @@ class Rollout:
         if not changes.check_mode and (self._note or self._overtaken):
             state.save(self._name, {"claims": self.plan.claims})
         for edit in self.plan.edits:
-            changes.note(edit.path, edit.shown_before, edit.shown_after)
+            changes.note(edit.path, edit.shown_before, edit.shown_after, "file")
         if self.restarts:
-            changes.note_follow_up(self.plan.unit, "running with the old configuration", "restarted")
+            changes.note_follow_up(self.plan.unit, "running with the old configuration", "restarted", "restart")
+        elif self.plan.edits and changes.check_mode and not runner.which(PROGRAMS[self.plan.runtime]):
+            changes.plan(Item("restart", self.plan.unit, reason="its package starts it before it is configured"))
         return [file["backup"] for file in self._note.get("files", {}).values() if file["backup"]]
 
     def _main_pid(self) -> int | None:

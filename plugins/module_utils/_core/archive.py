@@ -45,12 +45,12 @@ class Archive:
             if self.content is None:
                 raise GpufleetError(f"{path} was changed while this task ran.", "Run it again.")
             write_text(path, self.content.decode("utf-8", "surrogateescape"))
-        changes.note(path, _describe(found), _describe(self.checksum))
+        changes.note(path, _describe(found), _describe(self.checksum), "file")
 
 
 def remove(path: str, changes: Changes) -> None:
     if found := sha256(path):
-        changes.note(path, _describe(found), "")
+        changes.note(path, _describe(found), "", "delete")
         if not changes.check_mode:
             os.unlink(path)
 

@@ -58,7 +58,9 @@ def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> boo
     after = block + theirs if at_top else theirs + block
     if after == before:
         return False
-    changes.note(path, old if old != block else "(this block, in a place where other lines can override it)", block)
+    changes.note(
+        path, old if old != block else "(this block, in a place where other lines can override it)", block, "file"
+    )
     if not changes.check_mode:
         write_sites_file(path, after)
     return True

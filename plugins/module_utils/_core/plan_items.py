@@ -51,6 +51,9 @@ class Item:
     download_bytes: int = 0
 
 
+RELOAD = Item("reload", "systemd")
+
+
 def of_package(name: str, before: str | None, after: str | None, download_bytes: int = 0) -> Item:
     """None stands for "not installed"."""
     if not after:

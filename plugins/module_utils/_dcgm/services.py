@@ -8,6 +8,7 @@ from .._core import systemd
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, read_text
 from .._core.findings import pending
+from .._core.plan_items import RELOAD, Item
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
 from .._overrides import units as unit_overrides
@@ -32,6 +33,8 @@ def converge(listen: str | None, assume_driver: bool, changes: Changes) -> None:
         if not (changes.check_mode and assume_driver):
             remedy = "Reboot the node, then run site.yml again."
             changes.findings.append(pending("dcgm", "start DCGM", "the installed driver is not loaded", remedy))
+        else:
+            changes.plan(*(Item("start", name) for name in ([ENGINE] if listen is None else [ENGINE, EXPORTER])))
         return
     is_configured = listen is not None and _configure(listen, changes)
     for name, unit in systemd.units([ENGINE, EXPORTER]).items():
@@ -56,7 +59,8 @@ def _configure(listen: str, changes: Changes) -> bool:
         changes.findings.append(pending("dcgm", "configure the exporter", reason, _WHEN_IDLE))
         return False
     changes.file(_DROP_IN, text)
-    changes.note_follow_up(EXPORTER, "running with the old configuration", "restarted")
+    changes.note_follow_up(EXPORTER, "running with the old configuration", "restarted", "restart")
+    changes.plan(RELOAD)
     if not changes.check_mode:
         if systemd.units([EXPORTER])[EXPORTER].active:
             systemd.systemctl("stop", EXPORTER).check(f"stop {EXPORTER}")
@@ -69,6 +73,6 @@ def _restart(name: str, changes: Changes) -> None:
     if jobs:
         changes.findings.append(pending("dcgm", f"restart {name}", str(jobs), _WHEN_IDLE))
         return
-    changes.note(name, "running from files that have been replaced", "restarted")
+    changes.note(name, "running from files that have been replaced", "restarted", "restart")
     if not changes.check_mode:
         systemd.systemctl("restart", name).check(f"restart {name}")

@@ -12,6 +12,7 @@ from .._core import state
 from .._core.errors import GpufleetError
 from .._core.files import Changes, list_dir, open_umask
 from .._core.findings import pending
+from .._core.plan_items import Item
 from .._core.runner import run
 from .._guard.local import by_replacing
 from .._platform import transactions
@@ -65,7 +66,12 @@ def _converge(prefix: str, wanted: Environment, tools: Tools, changes: Changes) 
         changes.findings.append(pending("frameworks", work, user, _WHEN_IDLE))
         return False
     if changes.check_mode:
-        changes.note(link, *difference)
+        changes.note(link, *difference, act=None)
+        if is_absent:
+            changes.plan(Item("remove", f"the environment {wanted.name}"))
+        else:
+            changes.plan(Item("replace" if os.path.lexists(link) else "install", f"the environment {wanted.name}"))
+            changes.plan(Item("download", f"the packages of the environment {wanted.name}"))
         return False
     if is_absent:
         os.unlink(link)

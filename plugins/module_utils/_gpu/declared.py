@@ -100,7 +100,7 @@ def _without_driver(
     if changes.check_mode and params["foreseen"]:
         _store(kind, declared, params, changes)
         if declared != stored:
-            changes.note(kind.title, why, "as declared")
+            changes.note(kind.title, why, "as declared", "reconfigure")
         return
     # What could not be validated must not replace what is known to work.
     if params.get("boot_only"):

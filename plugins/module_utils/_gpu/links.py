@@ -45,7 +45,7 @@ def converge(changes: Changes, enabled: bool, mapped: Mapping[str, str], ignored
     changes.file(udev.SCRIPT, udev.script(numbers) if numbers else None, 0o755)
     changes.file(udev.RULE, udev.rule() if numbers else None)
     for path in filter(os.path.islink, map(_path, sorted(set(before.values()) - set(numbers.values())))):
-        changes.note(path, os.readlink(path), "")
+        changes.note(path, os.readlink(path), "", "delete")
         if not changes.check_mode:
             os.unlink(path)
     records.record(changes, numbering.STATE, {"detected": detected, "numbers": numbers} if numbers else {})

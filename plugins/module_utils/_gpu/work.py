@@ -9,6 +9,7 @@ from typing import Callable, Sequence
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import Finding, pending
+from .._core.plan_items import Item
 from .._probes.nvidia_smi.properties import Gpu, Smi
 from .declaration import Declaration
 
@@ -58,8 +59,12 @@ class Work:
                     reason, remedy, has_changed = stuck.reason, stuck.remedy, stuck.is_new
             if has_changed:
                 changes.note(
-                    f"{step.gpu}: {step.what}", step.before, f"{step.after} (pending)" if reason else step.after
+                    f"{step.gpu}: {step.what}",
+                    step.before,
+                    f"{step.after} (pending)" if reason else step.after,
+                    act=None,
                 )
+                changes.plan(Item("reconfigure", f"{step.what} of {step.gpu}", step.before, step.after))
             if reason:
                 work = f"set {step.what} to {step.after} (now {step.before})"
                 waiting.setdefault((work, reason, remedy), []).append(step.gpu.address)

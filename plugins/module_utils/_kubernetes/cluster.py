@@ -89,7 +89,7 @@ class Cluster:
             self._kubectl.run("replace" if live else "create", "--filename=-", *self._writing, document=wanted).check(
                 f"write the {title}"
             )
-            changes.note(title, before, json.dumps(wanted, indent=2))
+            changes.note(title, before, json.dumps(wanted, indent=2), "reconfigure" if live else "configure")
 
     def keep_runtime_class(self, wanted: Mapping[str, Any], changes: Changes) -> None:
         """Creates the RuntimeClass. One that exists, as in k3s, is left as it is."""
@@ -102,7 +102,7 @@ class Cluster:
             raise GpufleetError(f"The RuntimeClass {name} has the handler {live['handler']}, not {HANDLER}.", remedy)
 
     def delete(self, kind: str, name: str, changes: Changes) -> None:
-        changes.note(f"{kind} {name}", "present", "deleted")
+        changes.note(f"{kind} {name}", "present", "deleted", "remove")
         if not self._check_mode:
             options = (f"--namespace={self.namespace}", "--ignore-not-found", "--wait=false")
             self._kubectl.run("delete", kind, name, *options).check(f"delete the {kind} {name}")

@@ -10,6 +10,7 @@ from .._core import state, systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes, peek
 from .._core.findings import Status, finding, pending
+from .._core.plan_items import Item
 from .._core.runner import run, which
 from .._guard.model import Answer
 from .._services import units
@@ -140,6 +141,7 @@ class Exports:
         if any(map(_uses_kerberos, wanted)):
             kerberos.start_server(self.changes)
         if self.changes.check_mode and not was_serving:
+            self.changes.plan(Item("start", _UNIT))
             return
         if not nfsd.threads():
             remedy = "Run `systemctl restart nfs-server`, and see its journal."
@@ -196,7 +198,8 @@ class Exports:
 
     def _withdraw(self, live: Entry) -> None:
         name = _name(live)
-        self.changes.note("live exports", _listing([live]), "")
+        self.changes.note("live exports", _listing([live]), "", act=None)
+        self.changes.plan(Item("withdraw", name))
         if not self.changes.check_mode:
             result = run(["exportfs", "-u", name], _TIMEOUT_S)
             if live in exports_file.live():

@@ -212,7 +212,7 @@ class Mounts:
         problem = None if self.changes.check_mode else self._attempt(item)
         if problem:
             return problem
-        self.changes.note(item.path, "not mounted", f"{item.what} ({item.option_text})")
+        self.changes.note(item.path, "not mounted", f"{item.what} ({item.option_text})", "mount")
         self.unusable = [path for path in self.unusable if path != item.path]
         if not self.changes.check_mode:
             mount = self.table[item.path]
@@ -267,7 +267,7 @@ class Mounts:
         if reason:
             self._report_pending(work, reason, _WHEN_FREE)
             return False
-        self.changes.note(mount.path, f"{mount.source} ({mount.options})", "not mounted")
+        self.changes.note(mount.path, f"{mount.source} ({mount.options})", "not mounted", "unmount")
         del self.table[mount.path]
         return True
 
@@ -288,7 +288,7 @@ class Mounts:
                     "have systemd read the shares' units", reason, "Run site.yml again later. A boot does it too."
                 )
             else:
-                self.changes.note_follow_up("systemd", "", "reloaded")
+                self.changes.note_follow_up("systemd", "", "reloaded", "reload")
                 self.owes_reload = False
         self._save(is_last=True)
 

@@ -115,7 +115,7 @@ def _without_driver(reason: str, request: Request, changes: Changes) -> None:
     if request.is_reboot_pending:
         changes.findings.append(pending(COMPONENT, "start OpenSM", reason, "Reboot the node, then run site.yml again."))
     elif changes.check_mode:
-        changes.note("OpenSM", reason, "started")
+        changes.note("OpenSM", reason, "started", "start")
     else:
         remedy = "Run site.yml with the role rdma, and see `dmesg` on the node."
         changes.findings.append(finding("opensm.ports", "fail", "OpenSM", "InfiniBand ports", reason, remedy))

@@ -89,7 +89,7 @@ def mask_packaged(found: Sequence[Instance], changes: Changes) -> None:
 
 def stop(unit: str, changes: Changes) -> None:
     """Only this one, although the others are part of opensm.service."""
-    changes.note(unit, "running", "stopped")
+    changes.note(unit, "running", "stopped", "stop")
     if not changes.check_mode:
         systemd.systemctl("stop", "--job-mode=ignore-dependencies", "--", unit).check(f"stop {unit}")
 
@@ -107,7 +107,7 @@ def start(guid: str, changes: Changes) -> str | None:
     """Enables and starts ours, or returns why that must wait. systemd finds a new unit without a reload."""
     unit = config.unit_name(guid)
     if changes.check_mode:
-        changes.note(unit, "stopped", "enabled and started")
+        changes.note(unit, "stopped", "enabled and started", "start")
         return None
     shown = systemd.systemctl("show", "--property=FragmentPath,NeedDaemonReload", "--", unit).stdout.splitlines()
     is_debians = f"FragmentPath={config.unit_path(guid)}" not in shown

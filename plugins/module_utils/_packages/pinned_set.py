@@ -12,7 +12,6 @@ from .._core.findings import Run, pending
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
 from .._platform import conventions, database, pins, transactions
-from .._platform.index import Index
 from .._platform.model import Installed, Request, Step
 from .._platform.sources import Sources
 from .._platform.transactions import Session
@@ -78,7 +77,7 @@ class PinnedSet:
         else:
             result = self._keep(record.packages)
         for name, files in () if result["pending"] else damaged.items():
-            self.changes.note(f"files of {name}", files.describe(), "as the package has them")
+            self.changes.note(f"files of {name}", files.describe(), "as the package has them", act=None)
         return result
 
     def _compare(self, record: Record) -> dict[str, Any]:
@@ -115,9 +114,10 @@ class PinnedSet:
         if conflict:
             return self._put_off(record, planned.steps, self._summary(planned), conflict, _WHEN_IDLE)
 
-        note_steps(planned.steps, self.changes, session.index)
         if self.changes.check_mode:
+            note_steps(planned.steps, self.changes, session.download_bytes(planned.steps))
             return self._keep(planned.members, planned.steps)
+        note_steps(planned.steps, self.changes)
         if not planned.transaction.is_empty:
             self._transact(record, planned, session)
         considered = {*self.request.related, *self.request.locked, *(step.name for step in planned.steps)}
@@ -187,13 +187,12 @@ class PinnedSet:
         return f"{work} (and {others} more package {'change' if others == 1 else 'changes'})" if others else work
 
 
-def note_steps(steps: Sequence[Step], changes: Changes, index: Index | None = None) -> None:
-    """`index` tells the change plan what each would download."""
+def note_steps(steps: Sequence[Step], changes: Changes, download_bytes: Mapping[str, int] | None = None) -> None:
     if steps:
         before = {step.name: step.before for step in steps}
         changes.note("packages", _listing(before), _listing({step.name: step.after for step in steps}), act=None)
     for step in steps:
-        size = index.offer(step).download_bytes if index and step.after else 0
+        size = (download_bytes or {}).get(step.name, 0)
         changes.plan(plan_items.of_package(step.name, step.before, step.after, size))
 
 

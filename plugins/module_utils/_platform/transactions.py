@@ -38,6 +38,9 @@ class Session(Protocol):
     def side_effect(self, steps: Sequence[Step]) -> str | None:
         """What installing these new packages would do that a running job could notice, as a clause."""
 
+    def download_bytes(self, steps: Sequence[Step]) -> dict[str, int]:
+        """By name, the size of each archive that `download` would fetch, since the node has no copy."""
+
     def download(self, name: str, members: Mapping[str, str], transaction: Transaction) -> None:
         """Fetches and verifies the transaction's archives, so that `install` needs no network."""
 

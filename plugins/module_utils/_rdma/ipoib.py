@@ -200,7 +200,7 @@ class Live:
         return bool(jobs)
 
     def _ip(self, name: str, before: str, after: str, *arguments: str) -> None:
-        self.changes.note(name, before, after)
+        self.changes.note(name, before, after, "reconfigure")
         if not self.changes.check_mode:
             run(["ip", *arguments], 30).check(f"configure {name}")
 

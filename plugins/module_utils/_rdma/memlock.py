@@ -62,7 +62,7 @@ def configure(names: Sequence[str] | None, changes: Changes) -> None:
             work, remedy = f"lift the memlock limit of {', '.join(unread)}", "Run site.yml again when the node is idle."
             changes.findings.append(pending("rdma", work, obstacle, remedy))
         else:
-            changes.note_follow_up("systemd", f"without the memlock limit of {', '.join(unread)}", "reloaded")
+            changes.note_follow_up("systemd", f"without the memlock limit of {', '.join(unread)}", "reloaded", "reload")
 
 
 def check(names: Sequence[str], will_restart: bool, changes: Changes) -> None:

@@ -9,11 +9,12 @@ from dataclasses import asdict, dataclass
 from typing import Any, Mapping, Sequence
 
 from .._boot import requests
-from .._core import credentials, state, systemd
+from .._core import credentials, plan_items, state, systemd
 from .._core.download import Access
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, open_umask, peek
 from .._core.findings import pending
+from .._core.plan_items import Item
 from .._core.reboot_reasons import RebootReason
 from .._core.runner import run, which
 from .._guard.local import who_is_hurt
@@ -120,7 +121,13 @@ def converge(wanted: Runfile, is_drained: bool, access: Access, changes: Changes
             "driver",
             f"{found.version} ({found.kernel_modules})" if found else "",
             f"{wanted.version} ({wanted.kernel_modules}), from its runfile",
+            act=None,
         )
+        changes.plan(Item("version", "driver", found.version if found else "", wanted.version))
+        changes.plan(plan_items.of_package("the driver's runfile", found and found.version, wanted.version))
+        changes.plan(*store.downloads(f"the runfile of driver {wanted.version}", wanted.sha256))
+        if driver.loaded():
+            changes.plan(Item("reboot", reason=str(RebootReason("runfile_installed", (wanted.version,)))))
         if not changes.check_mode:
             _install(wanted, obtain(wanted, access), changes)
     if not any(
@@ -168,7 +175,10 @@ def remove(is_drained: bool, changes: Changes) -> bool:
     if evidence:
         if _waits(f"replace the runfile's driver {version or ''}".strip() + " with packages", is_drained, changes):
             return True
-        changes.note("driver", f"{version}, from a runfile", "")
+        changes.note("driver", f"{version}, from a runfile", "", act=None)
+        changes.plan(Item("remove", "the driver's runfile", version or ""))
+        if driver.loaded():
+            changes.plan(Item("reboot", reason=str(RebootReason("runfile_removed"))))
         if not changes.check_mode:
             _uninstall(version, changes)
     if HEADER in peek(_UNIT):

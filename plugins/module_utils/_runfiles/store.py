@@ -9,6 +9,7 @@ from typing import Any, Collection
 from .._core import download, state
 from .._core.errors import GpufleetError
 from .._core.files import list_dir, sha256
+from .._core.plan_items import Item
 
 FILE_OPTIONS: dict[str, Any] = {"url": {"type": "str", "required": True}, "sha256": {"type": "str", "required": True}}
 
@@ -21,6 +22,11 @@ def path_of(checksum: str) -> str:
     if not re.fullmatch("[0-9a-f]{64}", checksum):
         raise GpufleetError(f"{checksum!r} is not a SHA-256.", "Give the 64 digits that `sha256sum` prints.")
     return os.path.join(folder(), checksum)
+
+
+def downloads(title: str, checksum: str) -> list[Item]:
+    """For the change plan. A dry run asks no server, so the size is not known."""
+    return [] if os.path.exists(path_of(checksum)) else [Item("download", title)]
 
 
 def obtain(url: str | None, checksum: str, access: download.Access) -> str:

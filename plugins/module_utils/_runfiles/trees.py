@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
 
-from .._core import state
+from .._core import plan_items, state
 from .._core.download import Access
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, list_dir, open_umask, peek
@@ -127,7 +127,15 @@ class Keeper:
             if self._waits(role, work, None):
                 return True
             _replace(f"runfiles/{name}", record, tree, source, fill)
-        self.changes.note(tree.prefix, difference if old else "", f"{role} {tree.version}" if is_present else "")
+        self.changes.note(
+            tree.prefix, difference if old else "", f"{role} {tree.version}" if is_present else "", act=None
+        )
+        before = (record.get("version") or tree.version) if old else None
+        self.changes.plan(
+            plan_items.of_package(f"{role} in {tree.prefix}", before, tree.version if is_present else None)
+        )
+        if is_present:
+            self.changes.plan(*store.downloads(f"{role} {tree.version}", tree.sha256))
         return False
 
     def _waits(self, role: str, work: str, reason: str | None) -> bool:

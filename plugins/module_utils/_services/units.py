@@ -7,6 +7,7 @@ from typing import Sequence
 from .._core import systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes
+from .._core.plan_items import RELOAD
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
 
@@ -26,7 +27,7 @@ def keep_running(names: Sequence[str], changes: Changes, start: bool = True) -> 
             if not changes.check_mode:
                 systemd.systemctl("enable", "--no-reload", "--", name).check(f"enable {name}")
         if start and not unit.active:
-            changes.note(name, "stopped", "started")
+            changes.note(name, "stopped", "started", "start")
             if not changes.check_mode:
                 # Its package may have tried to start it too early, and used up its start limit.
                 systemd.systemctl("reset-failed", "--", name)
@@ -39,6 +40,7 @@ def reload_if_idle(changes: Changes) -> str | None:
     jobs = who_is_hurt(Act.RELOAD)
     if jobs:
         return f"{jobs}, and it takes a systemd reload"
+    changes.plan(RELOAD)
     if not changes.check_mode:
         systemd.systemctl("daemon-reload").check("reload systemd")
     return None

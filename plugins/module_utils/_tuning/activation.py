@@ -11,6 +11,7 @@ from .._core import state, systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes, read_text, write_text
 from .._core.findings import Status, finding, pending
+from .._core.plan_items import RELOAD, Item
 from .._packages.update_guard import exempt_from_needrestart
 from . import jobs, paths, profiles, side_effects, sysctl_files, tuned
 from .profiles import Profile
@@ -81,8 +82,11 @@ class Activation:
         if not self._is_safe(f"activate the tuned profile {profile.name}{drift}", effects):
             return
         self.changes.note_follow_up(
-            "tuned", self._status(), f"{'restarted' if is_chosen else 'running'} with {profile.name}"
+            "tuned", self._status(), f"{'restarted' if is_chosen else 'running'} with {profile.name}", act=None
         )
+        self.changes.plan(Item("restart" if self.tuned.unit.active else "start", UNIT))
+        if self.record.get("masked") or not self.tuned.is_installed:
+            self.changes.plan(RELOAD)
         for value, found in unmet:
             self.changes.note(value.name, found, str(value))
         if not self.tuned.is_ours:
@@ -104,7 +108,11 @@ class Activation:
             effects = side_effects.predict(self.reapplied) if resume else []
             if not self._is_safe(f"revert the tuned profile {self.tuned.profile}", effects):
                 return
-            self.changes.note("tuned", self._status(), f"running with {before['profile']}" if resume else "stopped")
+            self.changes.note(
+                "tuned", self._status(), f"running with {before['profile']}" if resume else "stopped", act=None
+            )
+            if self.tuned.unit.active or resume:
+                self.changes.plan(Item("restart" if resume else "stop", UNIT))
             self._stop()
             if self.tuned.settings.get("rollback") == "not_on_exit":
                 found = "they stay in force, since tuned-main.conf has rollback = not_on_exit"
@@ -117,6 +125,7 @@ class Activation:
                 self._start()
         elif self.record.get("masked") and not jobs.put_off(f"unmask {UNIT}", "it takes a reload", self.changes):
             self.changes.note(UNIT, "masked", "disabled")
+            self.changes.plan(RELOAD)
             self._unmask()
             if self.tuned.is_installed:
                 self._set_boot("disable")
@@ -128,7 +137,7 @@ class Activation:
         if dangers or jobs.put_off(work, _HARM, self.changes):
             return False
         for effect in effects:
-            self.changes.note(f"sysctl {effect.key}", effect.before, effect.after)
+            self.changes.note(f"sysctl {effect.key}", effect.before, effect.after, "reconfigure")
             found = f"tuned applies {effect.file} again as it starts, which makes it {effect.after}"
             self._report("warn", effect.key, effect.before, found, f"To keep {effect.before}, put it in that file.")
         return True

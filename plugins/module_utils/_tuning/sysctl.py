@@ -48,7 +48,7 @@ class DropIn:
         if work and jobs.put_off(f"set {', '.join(work)}", "a job may depend on the present value", self.changes):
             return
         for key, value in work.items():
-            self.changes.note(f"sysctl {key}", sysctl_files.live(key) or "", value)
+            self.changes.note(f"sysctl {key}", sysctl_files.live(key) or "", value, "reconfigure")
         self._to_set = to_set
         if self.changes.check_mode:
             return

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
+from .._core import plan_items
 from .._core.errors import GpufleetError
 from .._core.files import sha256
+from .._core.plan_items import Item
 from .._journal.journal import OPEN, Journal
 from .._packages import record
 from .._packages.planner import Plan, plan_among
@@ -28,11 +30,26 @@ def dry_run(requests: Sequence[Request], sources: Sources) -> dict[str, Any]:
         missing = _gather(_needed_for_rollback(plans, installed), session, is_dry_run=True)
         steps = {step.name: step for planned in plans.values() for step in planned.steps}
         size = sum(session.index.offer(step).download_bytes for step in steps.values())
+        items = _plan_items(list(steps.values()), _needed_for_rollback(plans, installed), session)
     return {
+        **plan_items.result(items),
         "sets": {name: {"members": item.members, "steps": list(map(vars, item.steps))} for name, item in plans.items()},
         "download_bytes": size,
         "unavailable": _gather_from_old_sources(missing, sources, is_dry_run=True),
     }
+
+
+def _plan_items(steps: Sequence[Step], for_rollback: set[tuple[str, str]], session: Session) -> Iterator[Item]:
+    """The packages, with what `fill` would download of them and of those that they replace."""
+    staged = stage.files()
+    for step in steps:
+        size = 0 if (step.name, step.after) in staged else session.index.offer(step).download_bytes
+        yield plan_items.of_package(step.name, step.before, step.after, size)
+    offers = [session.index.exactly(*key) for key in for_rollback.difference(staged, upgrades.here().cached_archives())]
+    if size := sum(offer.download_bytes for offer in offers if offer):
+        yield Item("download", "the old packages, for a rollback", download_bytes=size)
+    if not all(offers):
+        yield Item("download", "old packages that only the node's former repositories may offer")
 
 
 def fill(

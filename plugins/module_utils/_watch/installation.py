@@ -12,6 +12,7 @@ from .._core import archive, state, systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes, read_text
 from .._core.findings import pending
+from .._core.plan_items import Item
 from .._core.runner import run, system_python
 from .._drain import local
 from .._probes import slurm
@@ -43,6 +44,12 @@ def install(config: Config, offered: archive.Archive, changes: Changes) -> None:
     for path, unit in units.unit_files(system_python()).items():
         changes.file(path, unit)
     _reload_if_needed(changes)
+    if changes.check_mode and changes.changed:
+        for name, unit in systemd.units([units.FOLLOWER, units.TIMER]).items():
+            if not unit.exists:
+                changes.plan(Item("start", name))
+            elif unit.active and has_new_program and name == units.FOLLOWER:
+                changes.plan(Item("restart", name))
     if has_new_program and not changes.check_mode:
         # Their copies of the old program are about to go.
         for name in (units.FOLLOWER, units.PASS):
@@ -73,7 +80,7 @@ def _reload_if_needed(changes: Changes) -> None:
             remedy = "Run site.yml again when the node is idle."
             changes.findings.append(pending(_COMPONENT, "use the watch's new units", obstacle, remedy))
         else:
-            changes.note_follow_up("systemd", "has the watch's old units", "reloaded")
+            changes.note_follow_up("systemd", "has the watch's old units", "reloaded", "reload")
 
 
 def _check_schedulers(config: Config, changes: Changes) -> None:
@@ -95,6 +102,8 @@ def remove(changes: Changes) -> None:
         changes.findings.append(pending(_COMPONENT, "remove the watch", obstacle, remedy))
         return
     files = {**units.unit_files(""), **units.scripts("")}
+    running = systemd.units([units.TIMER, units.FOLLOWER]) if changes.check_mode else {}
+    changes.plan(*(Item("stop", name) for name, unit in running.items() if unit.active))
     for name in (units.TIMER, units.FOLLOWER, units.PASS):
         if f"{units.FOLDER}/{name}" in filter(os.path.exists, files) and not changes.check_mode:
             systemd.systemctl("disable", "--no-reload", "--now", name).check(f"stop {name}")
@@ -107,7 +116,7 @@ def remove(changes: Changes) -> None:
         with contextlib.suppress(OSError):
             os.rmdir(units.HOOKS)
     for folder in filter(os.path.exists, (verdicts.FOLDER, os.path.dirname(_config_path()))):
-        changes.note(folder, "present", "")
+        changes.note(folder, "present", "", "delete")
         if not changes.check_mode:
             shutil.rmtree(folder)
 

@@ -15,7 +15,7 @@ from .. import stage
 from ..index import Index
 from ..model import Step, Transaction
 from ..sources import Sources
-from . import dpkg, pins, scripts
+from . import dpkg, package_files, pins, scripts
 from .dpkg import LONG_TIMEOUT_S
 from .index import AptIndex
 from .workspace import Workspace
@@ -92,6 +92,12 @@ class Apt:
         options = ("--simulate", "--fix-broken", "--no-remove")
         argv = ["apt-get", *self._workspace.read_only_options, *options, *INSTALL]
         return parse_simulation(run(argv, _TIMEOUT_S).stdout)
+
+    def download_bytes(self, steps: Sequence[Step]) -> dict[str, int]:
+        cached = package_files.archives_in(dpkg.apt_directory("Dir::Cache::archives")) if steps else {}
+        return {
+            step.name: self.index.offer(step).download_bytes for step in steps if (step.name, step.after) not in cached
+        }
 
     def download(self, name: str, members: Mapping[str, str], transaction: Transaction) -> None:
         options = [*self._workspace.options, *pins.trial_options(name, members, self._workspace.directory)]

@@ -95,7 +95,7 @@ def _keyring(path: str, text: str | None, changes: Changes) -> None:
 def _disable_entries(plan: Plan, path: str, changes: Changes) -> None:
     before, after = plan.found[path], plan.others[path]
     backup = backup_path(path, before)
-    changes.note(path, redact(before), redact(after))
+    changes.note(path, redact(before), redact(after), "file")
     if not changes.check_mode:
         status = os.stat(path)
         for target, text in ((backup, before), (path, after)):
