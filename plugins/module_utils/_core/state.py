@@ -22,8 +22,17 @@ def _path(name: str) -> str:
     return os.path.join(DIRECTORY, f"{name}.json")
 
 
+def receipts() -> str:
+    """Where uninstall.yml puts the records of what it leaves on the node. They count until a run writes them again."""
+    return f"{DIRECTORY}.uninstalled"
+
+
+def _receipt(name: str) -> str:
+    return os.path.join(receipts(), f"{name}.json")
+
+
 def load(name: str) -> dict[str, Any]:
-    return read(_path(name))
+    return read(_path(name)) or read(_receipt(name))
 
 
 def read(path: str) -> dict[str, Any]:
@@ -51,14 +60,17 @@ def save(name: str, document: Mapping[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, **document}, indent=2, sort_keys=True) + "\n"
     if read_text(_path(name)) != text:
         write_text(_path(name), text)
+    if os.path.exists(_receipt(name)):
+        os.unlink(_receipt(name))
 
 
 def forget(name: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(_path(name))
+    for path in (_receipt(name), _path(name)):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
 
 
 def names(folder: str) -> list[str]:
     """The documents in a folder, as `load` takes them."""
-    found = list_dir(os.path.join(DIRECTORY, folder))
+    found = sorted({name for parent in (DIRECTORY, receipts()) for name in list_dir(os.path.join(parent, folder))})
     return [f"{folder}/{name[: -len('.json')]}" for name in found if name.endswith(".json")]

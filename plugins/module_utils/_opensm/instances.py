@@ -13,7 +13,7 @@ from .._core.files import HEADER, Changes, list_dir, read_text
 from .._core.runner import run
 from .._probes import processes, subnet
 from .._probes.rdma import Port
-from .._services import units
+from .._services import masks, units
 from . import config, ports
 
 #: Debian's and Ubuntu's starts a manager on every port as it is installed. OFED's and DOCA's is an init script.
@@ -82,9 +82,7 @@ def mask_packaged(found: Sequence[Instance], changes: Changes) -> None:
             continue
         if os.path.lexists(path):
             raise GpufleetError(f"{path} is the site's own, and would start a second manager.", "Move it away.")
-        changes.note(name, "not masked", "masked")
-        if not changes.check_mode:
-            os.symlink(os.devnull, path)
+        masks.place(path, changes)
 
 
 def stop(unit: str, changes: Changes) -> None:

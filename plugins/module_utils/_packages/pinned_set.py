@@ -15,7 +15,7 @@ from .._platform import conventions, database, pins, transactions
 from .._platform.model import Installed, Request, Step
 from .._platform.sources import Sources
 from .._platform.transactions import Session
-from . import build_log, holds, integrity, offline
+from . import build_log, holds, integrity, offline, ownership
 from .planner import Plan, plan, plan_reinstallation, repository_warnings
 from .record import Record
 
@@ -139,6 +139,7 @@ class PinnedSet:
     def _transact(self, record: Record, planned: Plan, session: Session) -> None:
         name = self.request.name
         either = {**record.packages, **planned.members}
+        ownership.claim(planned.steps)
         Record(packages=either).save(name)
         pins.here().pin(name, planned.members, self.changes)
         try:

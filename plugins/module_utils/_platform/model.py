@@ -128,6 +128,16 @@ class PackageChange:
 
 
 @dataclass(frozen=True)
+class Logged:
+    """The packages that one transaction has brought and taken away. Those that only changed version are in neither."""
+
+    #: Whether this collection has made it.
+    is_ours: bool
+    added: frozenset[str]
+    removed: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Step:
     """One package's part in a transaction. None stands for "not installed"."""
 

@@ -6,6 +6,7 @@ import os
 
 from .._core.files import Changes
 from .._platform.model import Request
+from .._services import masks
 
 ROOT = "/"
 _NAMING_RULE = "udev/rules.d/60-rdma-persistent-naming.rules"
@@ -22,9 +23,7 @@ def take(request: Request, changes: Changes) -> None:
         changes.file(os.path.join(ROOT, "etc", _NAMING_RULE), text)
     # An OFED puts opensm on every node. The distribution's build of it starts a manager on every port.
     if "opensm" in request.related and os.path.exists(os.path.join(ROOT, "usr/sbin/opensm")) and _is_new(_MANAGER_UNIT):
-        changes.note("opensm.service", "not masked", "masked")
-        if not changes.check_mode:
-            os.symlink(os.devnull, os.path.join(ROOT, "etc", _MANAGER_UNIT))
+        masks.place(os.path.join(ROOT, "etc", _MANAGER_UNIT), changes)
 
 
 def _is_new(path: str) -> bool:
