@@ -18,6 +18,14 @@ options:
   exporter_listen:
     description: Where the exporter listens, as C(ADDRESS:PORT) or C(:PORT). Unset, the exporter is left alone.
     type: str
+  stopped:
+    description:
+      - The services to stop and disable, since they have been turned off. The host engine waits for an idle node.
+    type: list
+    elements: str
+    choices: [exporter, engine]
+    default: []
+    version_added: 0.2.0
   foreseen:
     description: For check mode. A real run would have loaded the driver by now.
     type: bool
@@ -39,15 +47,29 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
 from ..module_utils._dcgm import services
 
 
 def main() -> None:
-    options = {"exporter_listen": {"type": "str"}, "foreseen": {"type": "bool", "default": False}}
+    options = {
+        "exporter_listen": {"type": "str"},
+        "stopped": {"type": "list", "elements": "str", "choices": ["exporter", "engine"], "default": []},
+        "foreseen": {"type": "bool", "default": False},
+    }
     module = AnsibleModule(options, supports_check_mode=True)
-    listen, assume_driver = (module.params[name] for name in options)
-    converge(module, lambda changes: services.converge(listen, assume_driver, changes))
+    listen, stopped, assume_driver = (module.params[name] for name in options)
+
+    def work(changes: Changes) -> None:
+        if "exporter" in stopped:
+            services.stop_exporter(changes)
+        if "engine" in stopped:
+            services.stop_engine(changes)
+        else:
+            services.converge(None if "exporter" in stopped else listen, assume_driver, changes)
+
+    converge(module, work)
 
 
 if __name__ == "__main__":

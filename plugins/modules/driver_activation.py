@@ -26,6 +26,10 @@ options:
     type: list
     elements: str
     default: []
+  persistenced:
+    description: False stops and disables nvidia-persistenced on an idle node, if an earlier call has kept it running.
+    type: bool
+    version_added: 0.2.0
   foreseen:
     description: In check mode, whether a real run would by now have a driver to use, so that the work is not pending.
     type: bool
@@ -57,6 +61,7 @@ def main() -> None:
     options = {
         "modules": {"type": "list", "elements": "str", "required": True},
         "services": {"type": "list", "elements": "str", "default": []},
+        "persistenced": {"type": "bool"},
         "foreseen": {"type": "bool", "default": False},
     }
     module = AnsibleModule(options, supports_check_mode=True)

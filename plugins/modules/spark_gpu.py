@@ -22,6 +22,11 @@ options:
   executor_cores: {description: By default the node's cores divided by its GPUs., type: int}
   ignored_gpus: {description: PCI addresses of GPUs that are not offered., type: list, elements: str, default: []}
   settings: {description: Further settings. They override the defaults. Null drops one., type: dict, default: {}}
+  exclusive:
+    description: Whether to remember the folder, and to remove the settings from that of an earlier such call.
+    type: bool
+    default: false
+    version_added: 0.2.0
   state:
     description: V(absent) removes the block and the script.
     type: str
@@ -57,6 +62,7 @@ def main() -> None:
         "executor_cores": {"type": "int"},
         "ignored_gpus": {"type": "list", "elements": "str", "default": []},
         "settings": {"type": "dict", "default": {}},
+        "exclusive": {"type": "bool", "default": False},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     module = AnsibleModule(options, supports_check_mode=True)

@@ -34,9 +34,11 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core import state
 from ..module_utils._core.errors import GpufleetError
 from ..module_utils._core.files import HEADER, Changes, read_text
 from ..module_utils._core.module import converge
+from ..module_utils._node.features import LAUNCHER_RECORD
 
 _PATH = "/usr/local/bin/gpu-run"
 
@@ -53,6 +55,10 @@ def main() -> None:
             raise GpufleetError(
                 f"{_PATH} was not written by this collection.", "Move it away, or unset user_containers_launcher."
             )
+        if module.params["content"] and not changes.check_mode:
+            state.save(LAUNCHER_RECORD, {"path": _PATH})
+        elif not changes.check_mode:
+            state.forget(LAUNCHER_RECORD)
 
     converge(module, work)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Mapping, Sequence
 
-from .._core import systemd
+from .._core import state, systemd
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, read_text
 from .._core.findings import pending
@@ -20,12 +20,16 @@ from .._services import units
 _MODULES_FILE = "/etc/modules-load.d/gpufleet-nvidia.conf"
 _PERSISTENCED = "nvidia-persistenced.service"
 _PERSISTENCED_DROP_IN = f"/etc/systemd/system/{_PERSISTENCED}.d/gpufleet.conf"
+#: A record that exists while the collection keeps the daemon running.
+_PERSISTENCE = "persistence"
 _LOAD_TIMEOUT_S = 600
 
 
 def apply(params: Mapping[str, Any], changes: Changes) -> None:
     """The work of the module `driver_activation`."""
     activate(params["modules"], params["services"], params["foreseen"], changes)
+    if params["persistenced"] is False:
+        _stop_persistence(changes)
 
 
 def activate(modules: Sequence[str], services: Sequence[str], foreseen: bool, changes: Changes) -> None:
@@ -45,6 +49,8 @@ def activate(modules: Sequence[str], services: Sequence[str], foreseen: bool, ch
     else:
         load(modules, changes)
         if _PERSISTENCED in services:
+            if not changes.check_mode:
+                state.save(_PERSISTENCE, {"is_kept_running": True})
             _keep_persistence(changes)
         units.keep_running(services, changes)
 
@@ -68,6 +74,15 @@ def load(modules: Sequence[str], changes: Changes) -> None:
         changes.note(f"kernel module {name}", "not loaded", "loaded")
         if not changes.check_mode:
             run(["modprobe", name], _LOAD_TIMEOUT_S).check(f"load the module {name}", "See `dmesg` on the node.")
+
+
+def _stop_persistence(changes: Changes) -> None:
+    """Only a daemon that an earlier run has kept running. Any other is the site's."""
+    is_ours = state.load(_PERSISTENCE) or HEADER in (read_text(_PERSISTENCED_DROP_IN) or "")
+    if is_ours and units.stop_if_idle("nvidia_driver", _PERSISTENCED, changes):
+        changes.file(_PERSISTENCED_DROP_IN, None)
+        if not changes.check_mode:
+            state.forget(_PERSISTENCE)
 
 
 def _keep_persistence(changes: Changes) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Sequence
 
+from . import state
 from .errors import GpufleetError
 from .files import Changes, read_text, refuse_masked, write_sites_file
 
@@ -12,6 +13,10 @@ _BEGIN, _END = "# BEGIN gpufleet.cluster", "# END gpufleet.cluster"
 _BLOCK = re.compile(
     rf"^{re.escape(_BEGIN)}\r?\n(?:(?!{re.escape(_BEGIN)}).*\n)*?{re.escape(_END)}\r?$\n?", re.MULTILINE
 )
+
+
+#: By path, the lines of a block that uninstall.yml has left in the file without its marks.
+_HANDED_OVER = "handed-over"
 
 
 def content(text: str) -> str:
@@ -32,6 +37,29 @@ def _read(path: str) -> str:
     return text
 
 
+def sites_part(path: str, text: str) -> str:
+    """The file's text without our block, and without our former lines if nobody has edited them."""
+    lines = state.load(_HANDED_OVER).get(path)
+    return re.sub(rf"(?m)^{re.escape(lines)}", "", without(text), count=1) if lines else without(text)
+
+
+def handed_over() -> list[str]:
+    return list(state.load(_HANDED_OVER))
+
+
+def hand_over(path: str, changes: Changes) -> None:
+    """Removes the block's marks and comments, so that its settings stay in force as the site's own."""
+    before = _read(path)
+    block = content(before)
+    if not block:
+        return
+    lines = "".join(line for line in block.splitlines(keepends=True) if not line.startswith("#"))
+    changes.note(path, block, lines, "file")
+    if not changes.check_mode:
+        state.save(_HANDED_OVER, {**state.load(_HANDED_OVER), path: lines})
+        write_sites_file(path, before.replace(block, lines))
+
+
 def obstacle(path: str) -> str | None:
     """Why `keep` would refuse the file, and what to do."""
     try:
@@ -47,7 +75,7 @@ def obstacle(path: str) -> str | None:
 def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> bool:
     """Makes the block hold `lines`, or removes it for none. The diff omits the rest, which may hold a password."""
     before = _read(path)
-    theirs, old = without(before), content(before)
+    theirs, old = sites_part(path, before), content(before)
     block = "".join(f"{line}\n" for line in (_BEGIN, *lines, _END)) if lines else ""
     if block and theirs and not at_top:
         if not theirs.endswith("\n"):
@@ -63,4 +91,6 @@ def keep(path: str, lines: Sequence[str], at_top: bool, changes: Changes) -> boo
     )
     if not changes.check_mode:
         write_sites_file(path, after)
+        if path in handed_over():
+            state.save(_HANDED_OVER, {name: text for name, text in state.load(_HANDED_OVER).items() if name != path})
     return True

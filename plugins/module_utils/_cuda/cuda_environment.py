@@ -6,6 +6,7 @@ import os
 import re
 from typing import Any, Mapping, Sequence
 
+from .._core import state
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, is_the_sites, list_dir
 from .._core.findings import pending
@@ -19,6 +20,8 @@ _PROFILE = "/etc/profile.d/gpufleet-cuda.sh"
 #: The linker takes the first directory that has a library, and NVIDIA's own files are 000_cuda.conf and 9NN_*.conf.
 _LINKER = "/etc/ld.so.conf.d/000-gpufleet-cuda.conf"
 
+#: The record of where the module files are, so that they go when the folder is changed or turned off.
+_MODULE_DIR = "cuda-modules"
 _PROFILE_TEXT = f"""\
 # {HEADER}
 export CUDA_HOME={_LINK}
@@ -58,8 +61,24 @@ def converge(toolkits: Sequence[str], module_dir: str | None, changes: Changes) 
         changes.findings += linker.check(_LINKER, f"{_LINK}/lib64", "libcudart.so.")
     if (changes.changed or _cache_is_stale()) and not changes.check_mode:
         run(["ldconfig"], 300).check("refresh the linker's cache")
+    earlier = recorded_module_dir()
+    if earlier and earlier != module_dir:
+        remove_module_files(earlier, changes)
+    if earlier != module_dir and not changes.check_mode:
+        state.save(_MODULE_DIR, {"path": module_dir})
     if module_dir:
         _module_files(toolkits, default, os.path.join(module_dir, "cuda"), changes)
+
+
+def recorded_module_dir() -> str | None:
+    return state.load(_MODULE_DIR).get("path")
+
+
+def remove_module_files(module_dir: str, changes: Changes) -> None:
+    folder = os.path.join(module_dir, "cuda")
+    for path in (os.path.join(folder, name) for name in list_dir(folder)):
+        if not is_the_sites(path):
+            changes.file(path, None)
 
 
 def _cache_is_stale() -> bool:

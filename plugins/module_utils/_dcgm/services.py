@@ -1,4 +1,4 @@
-"""Keeps DCGM's host engine and its exporter running."""
+"""Keeps DCGM's host engine and its exporter running, and stops them once they are turned off."""
 
 from __future__ import annotations
 
@@ -11,14 +11,27 @@ from .._core.findings import pending
 from .._core.plan_items import RELOAD, Item
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
+from .._node.features import EXPORTER_DROP_IN
 from .._overrides import units as unit_overrides
 from .._probes import driver, services
 from .._services import units
 
 ENGINE, EXPORTER = "nvidia-dcgm.service", "nvidia-dcgm-exporter.service"
 LISTEN = r"([A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}"
-_DROP_IN = f"/etc/systemd/system/{EXPORTER}.d/gpufleet.conf"
+_DROP_IN = EXPORTER_DROP_IN
 _WHEN_IDLE = "Run site.yml again when the node is idle."
+
+
+def stop_exporter(changes: Changes) -> None:
+    """No job depends on it, and it takes no reload of systemd, so it does not wait for an idle node."""
+    units.keep_stopped([EXPORTER], changes)
+    # Last, since a later run knows by this file that there is something to stop.
+    changes.file(_DROP_IN, None)
+
+
+def stop_engine(changes: Changes) -> None:
+    """A job's prolog may have started to collect statistics through it."""
+    units.stop_if_idle("dcgm", ENGINE, changes)
 
 
 def converge(listen: str | None, assume_driver: bool, changes: Changes) -> None:

@@ -13,6 +13,7 @@ from .._core.findings import Status, finding, pending
 from .._core.plan_items import Item
 from .._core.runner import run, which
 from .._guard.model import Answer
+from .._packages import ownership
 from .._services import units
 from . import callers, clients, export, export_folders, exports_file, kerberos, nfsd
 from .export import Export
@@ -20,6 +21,7 @@ from .exports_file import Entry
 from .losses import Losses
 
 _STATE = "nfs_exports"
+SERVER_PACKAGE = "nfs-kernel-server"
 _UNIT = "nfs-server.service"
 #: exportfs looks up every client's name.
 _TIMEOUT_S = 120
@@ -81,10 +83,18 @@ class Exports:
             self._confirm([entry for entry in wanted if entry not in held], ours)
         for live in (live for entry, live in leaving.items() if entry not in waiting):
             self._withdraw(live)
+        if not (exports or staying or waiting) and set(losses.live) <= set(leaving.values()):
+            self._stop_server()
         rdma_port = server.rdma_port if exports else None
         listeners = self.stored["rdma_ports"] if is_tuned_by_others else self._listeners(rdma_port)
         self._save_exported([*ours, *kept, *waiting], self.stored.get("callers", {}))
         self._save(rdma_ports=listeners, is_last=not exports)
+
+    def withdraw_all(self) -> None:
+        """Whoever has declared them."""
+        if self.stored:
+            self.stored.update(callers={}, tuned_by=[self.caller], rdma_ports=[])
+            self.converge([], nfsd.Settings(), False)
 
     def _declarers(self, former: Sequence[Entry], ours: Sequence[Entry], untouched: set[str]) -> dict[str, list[str]]:
         """The callers of each entry that still has any after this call."""
@@ -204,6 +214,11 @@ class Exports:
             result = run(["exportfs", "-u", name], _TIMEOUT_S)
             if live in exports_file.live():
                 raise GpufleetError(f"Could not stop exporting {name}: {result.describe()}")
+
+    def _stop_server(self) -> None:
+        """After its last export. A server that the site has installed may be waiting for a failover, and runs on."""
+        if SERVER_PACKAGE in ownership.installed_by_us():
+            units.keep_stopped([_UNIT], self.changes)
 
     def _listeners(self, wanted: int | None) -> list[int]:
         open_ports = nfsd.rdma_ports().intersection(self.stored.get("rdma_ports", ()))

@@ -74,6 +74,12 @@ class Mounts:
         ours = [item for item in targets if item.path in self.records]
         self._write_units([item for item in ours if not boot.is_the_sites(boot.unit_file(item.path))], of_others, fstab)
 
+    def withdraw_all(self) -> None:
+        """Whoever has declared them."""
+        for path in self.records:
+            self._set_callers(path, [self.settings.caller])
+        self.converge([], [], False)
+
     def _callers(self, path: str) -> list[str]:
         return list(self.records[path].get("callers", [callers.INVENTORY])) if path in self.records else []
 

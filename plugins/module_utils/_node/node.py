@@ -25,6 +25,8 @@ from .._probes import driver, essentials, kernels, libraries, runfile, secure_bo
 from .._probes.essentials import OF_INTEREST, Essentials
 from .._probes.secure_boot import SecureBoot
 from .._probes.unpackaged import Unpackaged
+from . import features
+from .features import Features
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Node(Essentials):
     has_docker: bool = False
     has_health_watch: bool = False
     has_imex_domain: bool = False
+    features: Features = field(default_factory=Features)
     #: Why our block in nccl.conf could not be written.
     nccl_conf_obstacle: str | None = None
     disks: dict[str, system.Disk] = field(default_factory=dict)
@@ -98,6 +101,7 @@ def _read(ask_schedulers: bool, names: Names | None, installed: dict[str, Instal
         has_docker=bool(which("dockerd")),
         has_health_watch=os.path.isdir(os.path.join(state.DIRECTORY, "health")),
         has_imex_domain=os.path.exists("/etc/nvidia-imex/nodes_config.cfg"),
+        features=features.probe(),
         nccl_conf_obstacle=blocks.obstacle(libraries.NCCL_CONF),
         disks=system.disks(),
         gpu_roles=summary.probe(),

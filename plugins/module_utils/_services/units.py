@@ -35,6 +35,35 @@ def keep_running(names: Sequence[str], changes: Changes, start: bool = True) -> 
                     raise GpufleetError(f"{name} did not start:\n{systemd.journal_tail(name)}")
 
 
+def left_on(names: Sequence[str]) -> list[str]:
+    """Those of the units that run, or that the next boot would start."""
+    found = systemd.units(names).items()
+    return [
+        name
+        for name, unit in found
+        if unit.active or unit.starting or (unit.exists and systemd.is_enabled_on_disk(name))
+    ]
+
+
+def keep_stopped(names: Sequence[str], changes: Changes) -> None:
+    """Stops and disables the units. The caller has asked the guard."""
+    for name in left_on(names):
+        changes.note(name, "running, or enabled", "stopped and disabled", "stop")
+        if not changes.check_mode:
+            systemd.systemctl("stop", "--", name).check(f"stop {name}")
+            systemd.systemctl("disable", "--no-reload", "--", name).check(f"disable {name}")
+
+
+def stop_if_idle(component: str, name: str, changes: Changes) -> bool:
+    """For a service that jobs may use, and that has been turned off. False if that has to wait."""
+    hurt = who_is_hurt(Act.RESTART) if left_on([name]) else None
+    if hurt:
+        changes.findings.append(hurt.pending(component, f"stop {name}"))
+        return False
+    keep_stopped([name], changes)
+    return True
+
+
 def reload_if_idle(changes: Changes) -> str | None:
     """Reloads systemd, or returns why that must wait: a reload can take the GPUs from running containers."""
     jobs = who_is_hurt(Act.RELOAD)

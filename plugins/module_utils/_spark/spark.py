@@ -47,6 +47,8 @@ class Settings:
     ignored_gpus: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     state: str = "present"
+    #: Whether this is the node's only Spark, so that the settings leave the folder of an earlier such call.
+    exclusive: bool = False
 
 
 def properties(wanted: Settings, cores: int, site_keys: Collection[str] = ()) -> dict[str, str]:
@@ -87,19 +89,38 @@ def line(key: str, value: str) -> str:
 
 
 def converge(wanted: Settings, changes: Changes) -> None:
-    folder = wanted.conf_dir
-    if not os.path.isdir(folder):
-        raise GpufleetError(f"{folder} is not a folder.", "Install Spark first, or set spark_gpu_conf_dir.")
+    earlier = state.load("spark").get("conf_dir")
+    if os.path.isdir(wanted.conf_dir):
+        _write(wanted, changes)
+    elif wanted.state == "present":
+        raise GpufleetError(f"{wanted.conf_dir} is not a folder.", "Install Spark first, or set spark_gpu_conf_dir.")
+    if not wanted.exclusive:
+        return
+    if earlier and os.path.isdir(earlier) and os.path.realpath(earlier) != os.path.realpath(wanted.conf_dir):
+        _write(Settings(earlier, 0, state="absent"), changes)
+    folder = wanted.conf_dir if wanted.state == "present" else None
+    if folder != earlier and not changes.check_mode:
+        state.save("spark", {**state.load("spark"), "conf_dir": folder})
+
+
+def refuse_links(folder: str) -> None:
     for path in (f"{folder}/{name}" for name in (_SCRIPT, "spark-defaults.conf")):
         # The folder is often the Spark user's, who could have root write to any file.
         if os.path.islink(path) and (path.endswith(_SCRIPT) or os.lstat(path).st_uid not in (0, os.geteuid())):
             raise GpufleetError(
                 f"{path} is a link.", "Put a file in its place, or set spark_gpu_conf_dir to where it leads."
             )
+
+
+def _write(wanted: Settings, changes: Changes) -> None:
+    folder = wanted.conf_dir
+    refuse_links(folder)
     lines, script, was = [], None, peek(f"{folder}/spark-defaults.conf")
     if wanted.state == "present":
         _refuse_several_workers(f"{folder}/spark-env.sh")
-        site_keys = re.findall(r"(?m)^[ \t]*(spark\.[\w.-]+)", blocks.without(was))
+        site_keys = re.findall(
+            r"(?m)^[ \t]*(spark\.[\w.-]+)", blocks.sites_part(f"{folder}/spark-defaults.conf", f"{was}\n")
+        )
         lines = [line(*pair) for pair in properties(wanted, os.cpu_count() or 1, site_keys).items()]
         ignored = " ".join(address[-12:] for address in pci_addresses(wanted.ignored_gpus))
         script = _DISCOVERY.format(header=HEADER, ignored=f" {ignored} ")
@@ -110,7 +131,7 @@ def converge(wanted: Settings, changes: Changes) -> None:
         item not in was.splitlines() for item in lines if item.startswith(("spark.worker.", "spark.shuffle."))
     )
     if needs_restart and not changes.check_mode:
-        state.save("spark", {"changed": time.time()})
+        state.save("spark", {**state.load("spark"), "changed": time.time()})
     stale = _worker_started_before(state.load("spark").get("changed", 0))
     if stale:
         remedy = "Restart it when it runs no application. The collection never restarts it."

@@ -15,8 +15,11 @@ from .model import STACK, Component, Context, Gate, Part, Stage, Step, has_tests
 def plan(context: Context) -> Part:
     settings = context.settings
     is_wanted = settings["dcgm_enabled"] or settings["dcgm_exporter"]
-    if not (context.is_gpu_node and is_wanted and context.stack.manages("dcgm")):
+    if not context.stack.manages("dcgm"):
         return Part()
+    stopped = _turned_off(context, context.is_gpu_node and is_wanted)
+    if not (context.is_gpu_node and is_wanted):
+        return Part({"stopped": stopped} if stopped else {})
     version = settings["dcgm_version"] or preset_of(settings, context.node).dcgm
     exporter = settings["dcgm_exporter_version"] or releases.DCGM_EXPORTERS.get(upstream(version))
     if settings["dcgm_exporter"] and not exporter:
@@ -30,7 +33,18 @@ def plan(context: Context) -> Part:
     sets = package_sets.dcgm(
         version, exporter if settings["dcgm_exporter"] else None, context.stack, settings, context.node
     )
-    return Part({"exporter_listen": settings["dcgm_exporter_listen"] if settings["dcgm_exporter"] else None}, sets)
+    listen = settings["dcgm_exporter_listen"] if settings["dcgm_exporter"] else None
+    return Part({"exporter_listen": listen, "stopped": stopped}, sets)
+
+
+def _turned_off(context: Context, is_on: bool) -> list[str]:
+    """The services that an earlier run has started, and that the inventory no longer asks for."""
+    stopped = []
+    if context.node.features.has_dcgm_exporter and not (is_on and context.settings["dcgm_exporter"]):
+        stopped.append("exporter")
+    if "dcgm" in context.node.pinned_sets and not is_on:
+        stopped.append("engine")
+    return stopped
 
 
 COMPONENT = Component(

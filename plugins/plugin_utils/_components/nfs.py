@@ -130,6 +130,8 @@ def plan(context: Context) -> Part:
         findings.append(refusal("nfs_client_mounts", "", error.problem, error.remedy))
     arguments = {
         "is_server": is_server,
+        # It has left the group, and its exports go, whatever nfs_server_exports still says.
+        "is_retiring": context.role is None and not is_server and context.node.features.has_exports,
         # Without the package, no export or mount of an earlier run can be left to remove.
         "has_exports": bool(exports) or _SERVER in installed,
         "has_mounts": bool(mounts) or _CLIENT in installed,
@@ -178,7 +180,9 @@ COMPONENT = Component(
         Step("nfs_client_mounts"),
     ),
     optional_roles={
-        "nfs_server": lambda plan: plan["nfs"]["is_server"] and plan["nfs"]["has_exports"],
+        "nfs_server": lambda plan: (
+            plan["nfs"]["is_retiring"] or (plan["nfs"]["is_server"] and plan["nfs"]["has_exports"])
+        ),
         "nfs_client": lambda plan: plan["nfs"]["has_mounts"],
     },
 )

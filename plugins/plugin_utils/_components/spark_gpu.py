@@ -24,6 +24,9 @@ def _spark_settings(value: Any) -> dict[str, str | None]:
 def plan(context: Context) -> Part:
     settings = context.settings
     folder = settings["spark_gpu_conf_dir"] or (settings["spark_gpu_home"] and f"{settings['spark_gpu_home']}/conf")
+    earlier = context.node.features.spark_conf_dir
+    if context.is_gpu_node and earlier and not folder:
+        return Part({"conf_dir": earlier, "gpus": 0, "state": "absent"})
     if not (context.is_gpu_node and folder):
         return Part()
     if gpu.has_mig(context.settings) and settings["spark_gpu_state"] == "present":

@@ -10,9 +10,10 @@ from .model import Component, Context, Part, Step
 def plan(context: Context) -> Part:
     settings = context.settings
     images = [{"image": name} for name in settings["user_containers_images"]]
-    if not (context.is_gpu_node and (images or settings["user_containers_launcher"] is not None)):
+    has_launcher = settings["user_containers_launcher"] is not None or context.node.features.has_launcher
+    if not (context.is_gpu_node and (images or has_launcher)):
         return Part()
-    return Part({"images": images}, images=images)
+    return Part({"images": images, "has_launcher": has_launcher}, images=images)
 
 
 COMPONENT = Component(

@@ -9,15 +9,15 @@
   when: _gpufleet_plan.sets.dcgm is defined
   register: _dcgm_packages_outcome
 
-- name: Run the host engine and the exporter
+- name: Run the host engine and the exporter, or stop what is turned off
   gpufleet.cluster.dcgm_services:
+    stopped: "{{ _gpufleet_plan.dcgm.stopped }}"
     foreseen: "{{ _gpufleet_no_reboot_pending }}"
   module_defaults:
     gpufleet.cluster.dcgm_services: "{{ _gpufleet_plan.options.dcgm_services }}"
-  when:
-    - _gpufleet_plan.sets.dcgm is defined
-    - not _dcgm_packages_outcome.pending
-    - _gpufleet_plan.node.gpus | length > 0
+  when: >-
+    _gpufleet_plan.dcgm.stopped | default([]) | length > 0
+    or (_gpufleet_plan.sets.dcgm is defined and not _dcgm_packages_outcome.pending and _gpufleet_plan.node.gpus | length > 0)
   register: _dcgm_services_outcome
 
 - name: Report the findings

@@ -9,5 +9,7 @@
   module_defaults:
     gpufleet.cluster.nccl_conf: "{{ _gpufleet_plan.options.nccl_conf }}"
   # A framework that brings its own NCCL reads the file too.
-  when: _gpufleet_plan.stack.nccl is not none or _gpufleet_plan.settings.nccl_settings | length > 0
+  when: >-
+    _gpufleet_plan.stack.nccl is not none or _gpufleet_plan.settings.nccl_settings | length > 0
+    or _gpufleet_plan.node.features.has_nccl_settings
   register: _nccl_settings_outcome

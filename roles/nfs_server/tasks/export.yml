@@ -1,7 +1,7 @@
 ---
 - name: Export the folders
   gpufleet.cluster.nfs_exports:
-    exports: "{{ _gpufleet_plan.settings.nfs_server_exports }}"
+    exports: "{{ [] if _gpufleet_plan.nfs.is_retiring else _gpufleet_plan.settings.nfs_server_exports }}"
     before_survey: "{{ not _nfs_server_is_surveyed }}"
     work_elsewhere: "{{ _nfs_server_clients_outcome.work_elsewhere if _nfs_server_is_surveyed else [] }}"
     caller: "{{ _gpufleet_plan.caller }}"
@@ -11,6 +11,6 @@
   module_defaults:
     gpufleet.cluster.nfs_exports: "{{ _gpufleet_plan.options.nfs_exports }}"
   when:
-    - _nfs_server_applies
+    - _nfs_server_applies or _gpufleet_plan.nfs.is_retiring
     - _gpufleet_plan.nfs.has_exports
   register: _nfs_server_exports_outcome

@@ -33,7 +33,8 @@
 # change needs a reboot.
 # nvidia_driver_module_options: {}
 
-# Whether to keep nvidia-persistenced enabled and running. If false, it is left as it is.
+# Whether to keep nvidia-persistenced enabled and running. False stops it if an earlier run has kept it running, and
+# otherwise leaves it as it is.
 # nvidia_driver_persistenced: true
 
 # Whether to install and run Fabric Manager, with NVLSM from B200 on. It takes true, false or `auto`, which is true on

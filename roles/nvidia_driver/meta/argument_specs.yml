@@ -58,7 +58,9 @@ argument_specs:
       nvidia_driver_persistenced:
         type: bool
         default: true
-        description: Whether to keep nvidia-persistenced enabled and running. If false, it is left as it is.
+        description:
+          - Whether to keep nvidia-persistenced enabled and running. False stops it if an earlier run has kept it running, and
+            otherwise leaves it as it is.
       nvidia_driver_fabric_manager:
         type: raw
         default: auto

@@ -8,5 +8,5 @@
 # The runtime that pulls the images. Unset, Docker if the node has it, and otherwise Podman.
 # user_containers_runtime:
 
-# True installs `/usr/local/bin/gpu-run`, and false removes it. It grants nobody access to Docker.
+# True installs `/usr/local/bin/gpu-run`, and false or unset removes it. It grants nobody access to Docker.
 # user_containers_launcher:

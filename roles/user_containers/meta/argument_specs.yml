@@ -22,4 +22,4 @@ argument_specs:
         description: The runtime that pulls the images. Unset, Docker if the node has it, and otherwise Podman.
       user_containers_launcher:
         type: bool
-        description: True installs C(/usr/local/bin/gpu-run), and false removes it. It grants nobody access to Docker.
+        description: True installs C(/usr/local/bin/gpu-run), and false or unset removes it. It grants nobody access to Docker.

@@ -11,7 +11,7 @@
 - name: Install or remove the launcher
   gpufleet.cluster.user_launcher:
     content: "{{ lookup('ansible.builtin.file', 'gpu_run.py', rstrip=false) if _gpufleet_plan.settings.user_containers_launcher else omit }}"
-  when: _gpufleet_plan.user_containers.images is defined and _gpufleet_plan.settings.user_containers_launcher is not none
+  when: _gpufleet_plan.user_containers.has_launcher | default(false)
   register: _user_containers_launcher_outcome
 
 - name: Report the findings
