@@ -24,18 +24,17 @@
         rolespec_validate: false
       tags: [always]
 
-    - name: Fail a node that has no test
-      ansible.builtin.fail:
-        msg: There is nothing to run. Set nccl_test_executable, or list a PyTorch environment in frameworks_environments.
-      when: _gpufleet_plan.settings is defined and _gpufleet_plan.nccl_test | length == 0 and _gpufleet_plan.frameworks.all_reduce | default(none) is none
-      register: _verify_tests_outcome
-      tags: [always]
-
     - name: Verify
       ansible.builtin.import_role:
         name: gpufleet.cluster.verify
         tasks_from: check
       tags: [always]
+
+    - name: Through libnccl
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.nccl_test
+        tasks_from: libnccl
+      tags: [nccl_test]
 
     - name: With nccl-tests
       ansible.builtin.import_role:

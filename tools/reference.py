@@ -45,6 +45,7 @@ INTERNAL = {
     *("converged_host_steps", "node_watch", "node_quarantine"),
     *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
+    *("all_reduce_groups", "all_reduce_round", "all_reduce_ranks"),
     *("bundle_parts", "bundle_file", "bundle_summary"),
     # These were released with their options documented, so they keep their names and options.
     *("fabric_round", "fabric_schedule", "fabric_verdict", "inventory_check"),

@@ -41,6 +41,10 @@ environment:
   description: Its GPUs, its adapters and its interface, as variables for NCCL, Gloo and Open MPI.
   returned: success
   type: dict
+has_rails:
+  description: Whether it has RDMA ports that NCCL should use.
+  returned: success
+  type: bool
 findings:
   description: Findings, each with C(check), C(status), C(subject), C(expected), C(found) and C(remedy).
   returned: success
@@ -67,12 +71,18 @@ def main() -> None:
         if access.obstacle:
             changes.findings.append(access.refusal(module.params["check"], "all-reduce"))
             changes.findings.append(finding(UNTESTED, "warn", "not tested", "", access.obstacle, access.remedy))
-            return {"gpus": [], "address": None, "environment": {}}
+            return {"gpus": [], "address": None, "environment": {}, "has_rails": False}
         name, address = nccl_conf.interface(module.params["address"])
-        derived = nccl_conf.resolve(["NCCL_IB_HCA=auto", "NCCL_SOCKET_IFNAME=auto"], module.params)
+        ports = nccl_conf.ports(module.params)
+        derived = {"NCCL_IB_HCA": ports["nccl_ib_hca"], **nccl_conf.resolve(["NCCL_SOCKET_IFNAME=auto"], module.params)}
         derived.update(dict.fromkeys(("GLOO_SOCKET_IFNAME", "OMPI_MCA_btl_tcp_if_include"), name))
         environment = {**access.environment(), **{key: value for key, value in derived.items() if value}}
-        return {"gpus": [gpu["name"] for gpu in access.gpus], "address": address, "environment": environment}
+        return {
+            "gpus": [gpu["name"] for gpu in access.gpus],
+            "address": address,
+            "environment": environment,
+            "has_rails": ports["has_rails"],
+        }
 
     converge(module, work)
 

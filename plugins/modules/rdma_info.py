@@ -71,6 +71,10 @@ dead_cards:
   returned: always
   type: list
   elements: dict
+has_rails:
+  description: Whether RV(nccl_ib_hca) names a port, or a compute port is an EFA.
+  returned: always
+  type: bool
 nccl_ib_hca:
   description:
     - The compute ports as an exact-match value for C(NCCL_IB_HCA), or null.

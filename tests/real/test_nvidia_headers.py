@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import cublas, driver
+from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import cublas, driver, nccl
 from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda_check import codes
 from tests.lab import host
 
@@ -24,11 +24,12 @@ pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="needs mi
 BINDINGS = [
     (driver, "cuda.h", r"CU(DA)?_\w+"),
     (cublas, "cublasLt.h", r"CU(DA|BLAS|BLASLT)_\w+"),
+    (nccl, "nccl.h", r"NCCL_\w+|nccl[A-Z]\w+"),
 ]
 _RUNTIME = ("cuda-cudart-dev_linux-64", "cuda-crt-dev_linux-64", "cuda-cccl_linux-64")
 RELEASES = {
-    "12.8": ["libcublas-dev=12.8", *(f"{name}=12.8" for name in _RUNTIME)],
-    "13.0": ["libcublas-dev=13.1.0.3", *(f"{name}=13.0" for name in _RUNTIME)],
+    "12.8": ["libcublas-dev=12.8", "nccl=2.26.2", *(f"{name}=12.8" for name in _RUNTIME)],
+    "13.0": ["libcublas-dev=13.1.0.3", "nccl=2.30.7", *(f"{name}=13.0" for name in _RUNTIME)],
 }
 
 #: `Same<C, Ours>`: whether a value of our type may stand where the header has C.

@@ -34,14 +34,18 @@ def interface(address: str | None) -> tuple[str | None, str | None]:
     return name, address or first
 
 
+def ports(params: Mapping[str, Any]) -> dict[str, Any]:
+    found = survey.take(params["rails"], params["rail_count"], _TIMEOUT_S)
+    if found["status"] == "timeout":
+        raise GpufleetError("The RDMA adapters did not answer.", "See `dmesg` on the node.")
+    return found
+
+
 def resolve(lines: Sequence[str], params: Mapping[str, Any]) -> dict[str, str | None]:
     """Lines of NAME=VALUE, with `auto` replaced. A value is None where the node has nothing to name."""
     settings: dict[str, str | None] = dict(line.partition("=")[::2] for line in lines)
     if settings.get("NCCL_IB_HCA") == "auto":
-        ports = survey.take(params["rails"], params["rail_count"], _TIMEOUT_S)
-        if ports["status"] == "timeout":
-            raise GpufleetError("The RDMA adapters did not answer.", "See `dmesg` on the node.")
-        settings["NCCL_IB_HCA"] = ports["nccl_ib_hca"]
+        settings["NCCL_IB_HCA"] = ports(params)["nccl_ib_hca"]
     if settings.get("NCCL_SOCKET_IFNAME") == "auto":
         name = interface(params["address"])[0]
         # Without the "=", NCCL takes eth1 to mean eth10 too.

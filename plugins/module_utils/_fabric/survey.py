@@ -39,6 +39,7 @@ def take(named: Sequence[str], rail_count: int | None, timeout_s: float) -> dict
         "dead_cards": list(map(asdict, node.dead_cards)),
         # Without the "=", NCCL takes mlx5_1 to mean mlx5_10 and mlx5_11 too.
         "nccl_ib_hca": "=" + ",".join(f"{port.device}:{port.port}" for port in used) if used else None,
+        "has_rails": bool(used) or any(port.is_efa for port in numbers),
         "address": next((found[0].partition("/")[0] for found in addresses.values()), None),
         "listening_ports": sorted(network.listening_ports()),
         "peermem_loaded": "nvidia_peermem" in driver.loaded_modules(),

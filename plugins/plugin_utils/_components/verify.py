@@ -60,6 +60,5 @@ COMPONENT = Component(
     steps=(
         Step("verify_health", Stage.VERIFY, _is_verified, must_answer=True),
         Step("verify_cuda", Stage.VERIFY, _runs_kernels, must_answer=True),
-        Step("verify_tests", Stage.OTHER),
     ),
 )

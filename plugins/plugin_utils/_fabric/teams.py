@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from ...module_utils._core.findings import UNTESTED, Finding, finding
 from .._core.host_list import host_list
+from .._core.modes import Mode
 from .._run.run_state import RunState
 
 #: Beyond two nodes the rails set the pace. Our own margin: four DGX A100 in DeepOps' guide reach 95% of theirs.
 _SHARE_OF_THE_RAILS = 0.8
+#: The message of a test through libnccl. The profiles' figures are means from 1 to 8 GiB.
+_SOCKETS_MIB, _USUAL_MIB, _PROFILES_MIB = 64, 1024, 4096
 
 
-def _teams(runs: Mapping[str, RunState], role: str) -> list[list[str]]:
+def of_role(runs: Mapping[str, RunState], role: str) -> list[list[str]]:
     teams = defaultdict(list)
     for host, run in runs.items():
         if gpus := run.outcome(f"{role}_survey").get("gpus"):
-            teams[tuple(gpus), (run.plan["frameworks"].get("all_reduce") or {}).get("cpu") and role].append(host)
+            is_on_cpu = role == "frameworks" and run.plan["frameworks"]["all_reduce"]["cpu"]
+            teams[tuple(gpus), is_on_cpu].append(host)
     return list(teams.values())
 
 
-def _environment(run: RunState, role: str) -> dict[str, str]:
+def environment(run: RunState, role: str) -> dict[str, str]:
     """nccl_settings overrides the derived variables, except where it says auto."""
     stated = dict(line.partition("=")[::2] for line in run.setting("nccl_settings"))
     derived: dict[str, str] = run.outcome(f"{role}_survey")["environment"]
@@ -31,31 +36,83 @@ def _environment(run: RunState, role: str) -> dict[str, str]:
 
 def floor(run: RunState, nodes: int) -> float | None:
     """The least bus bandwidth that passes, in GB/s."""
-    asked, profile = run.setting("nccl_test_min_team_bandwidth"), run.setting("gpufleet_hardware") or {}
-    pair = profile.get("pair_all_reduce_gbytes_per_s") if run.setting("nccl_test_max_mib") >= 1024 else None
+    asked = run.setting("nccl_test_min_team_bandwidth")
     if asked is not None:
         return float(asked)
-    if not pair or nodes == 2:
+    return _profiles_floor(run, nodes) if run.setting("nccl_test_max_mib") >= 1024 else None
+
+
+def _profiles_floor(run: RunState, nodes: int) -> float | None:
+    profile = run.setting("gpufleet_hardware") or {}
+    pair: float | None = profile.get("all_reduce_gbytes_per_s" if nodes == 1 else "pair_all_reduce_gbytes_per_s")
+    if not pair or nodes <= 2:
         return pair
     rails = (profile["rails"] or 0) * (profile["rail_gbps"] or 0) / 8
     return min(pair, _SHARE_OF_THE_RAILS * rails) or None
 
 
+def uses_rails(run: RunState) -> bool:
+    """Whether the node has rails, and nccl_settings does not ask for sockets."""
+    stated = environment(run, "nccl_test_libnccl")
+    wants_sockets = stated.get("NCCL_IB_DISABLE", "0") != "0" or stated.get("NCCL_NET", "").lower() == "socket"
+    return run.outcome("nccl_test_libnccl_survey")["has_rails"] and not wants_sockets
+
+
+class Floors(NamedTuple):
+    """In GB/s. The site's own takes the place of the profile's."""
+
+    of_site: float | None
+    of_profile: float | None
+
+
+@dataclass(frozen=True)
+class Team:
+    """Like nodes, for the all-reduces through libnccl. The first node's settings apply."""
+
+    nodes: Sequence[str]
+    first: RunState
+    has_rails: bool
+
+    @classmethod
+    def of(cls, nodes: Sequence[str], runs: Mapping[str, RunState]) -> Team:
+        return cls(nodes, runs[nodes[0]], any(uses_rails(runs[host]) for host in nodes))
+
+    @property
+    def gpus(self) -> int:
+        return len(self.first.outcome("nccl_test_libnccl_survey")["gpus"])
+
+    @property
+    def has_another_tool(self) -> bool:
+        """Whether this run tests the nodes with nccl-tests or PyTorch too, which may bring their own NCCL."""
+        is_set = self.first.plan["nccl_test"] or self.first.plan["frameworks"].get("all_reduce")
+        return bool(is_set) and self.first.mode in (Mode.ALL_REDUCE, Mode.ROLE)
+
+    def floors(self, nodes: int) -> Floors:
+        asked = self.first.setting("nccl_test_min_bandwidth" if nodes == 1 else "nccl_test_min_team_bandwidth")
+        return Floors(None, _profiles_floor(self.first, nodes)) if asked is None else Floors(float(asked), None)
+
+    def size_mib(self, nodes: int) -> int:
+        """Large enough for the links to set the pace. Only the GPUs that have a profile's figure surely hold more."""
+        if nodes > 1 and not self.has_rails:
+            return _SOCKETS_MIB
+        return _PROFILES_MIB if _profiles_floor(self.first, 1) else _USUAL_MIB
+
+
 def alone(runs: Mapping[str, RunState], role: str) -> dict[str, list[Finding]]:
     """A warning for each idle node that has no peer to be tested with."""
     lonely = finding(UNTESTED, "warn", "not tested", "", "no other idle node has the same GPUs, so no link was used")
-    return {team[0]: [lonely] for team in _teams(runs, role) if len(team) == 1 and len(runs) > 1}
+    return {team[0]: [lonely] for team in of_role(runs, role) if len(team) == 1 and len(runs) > 1}
 
 
 def for_nccl_tests(runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:
     """The first of each team starts the test for all."""
     parts: dict[str, dict[str, Any]] = {}
-    for team in (team for team in _teams(runs, "nccl_test") if len(team) > 1):
+    for team in (team for team in of_role(runs, "nccl_test") if len(team) > 1):
         surveys = [runs[host].outcome("nccl_test_survey") for host in team]
         parts |= {host: {"leader": team[0]} for host in team}
         parts[team[0]] |= {
             "hosts": [
-                {"address": survey["address"] or host, "environment": _environment(runs[host], "nccl_test")}
+                {"address": survey["address"] or host, "environment": environment(runs[host], "nccl_test")}
                 for host, survey in zip(team, surveys, strict=True)
             ],
             "gpus": len(surveys[0]["gpus"]),
@@ -66,7 +123,7 @@ def for_nccl_tests(runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:
 
 
 def for_torchrun(runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:
-    return {host: part for team in _teams(runs, "frameworks") for host, part in _ranks(team, runs).items()}
+    return {host: part for team in of_role(runs, "frameworks") for host, part in _ranks(team, runs).items()}
 
 
 def _ranks(team: Sequence[str], runs: Mapping[str, RunState]) -> dict[str, dict[str, Any]]:
@@ -82,6 +139,6 @@ def _ranks(team: Sequence[str], runs: Mapping[str, RunState]) -> dict[str, dict[
         "title": host_list(team),
     }
     return {
-        host: {**shared, "node_rank": rank, "environment": _environment(runs[host], "frameworks")}
+        host: {**shared, "node_rank": rank, "environment": environment(runs[host], "frameworks")}
         for rank, host in enumerate(team)
     }

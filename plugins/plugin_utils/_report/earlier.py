@@ -39,7 +39,8 @@ def not_repeated(earlier: Sequence[Entry], run: RunState) -> list[Entry]:
     """Those of the `earlier` failures whose test is still configured, and did not run this time."""
 
     def is_asked_for(item: Entry) -> bool:
-        setting = _TESTS[item["check"]]
+        # The all-reduce through libnccl needs no setting.
+        setting = None if item.get("step") == "nccl_test_libnccl" else _TESTS[item["check"]]
         return not setting or "settings" not in run.plan or bool(run.setting(setting))
 
     def has_an_answer(item: Entry) -> bool:

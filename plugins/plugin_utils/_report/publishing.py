@@ -126,7 +126,8 @@ def _only(figures: Mapping[str, _Figures], hosts: Sequence[str]) -> dict[str, _F
 
 
 def _all_reduces(run: RunState) -> list[dict[str, Any]]:
-    return [dict(outcome["figure"]) for outcome in run.outcomes().values() if outcome.get("figure")]
+    figures = [outcome["figure"] for outcome in run.outcomes().values() if outcome.get("figure")]
+    return [dict(figure) for figure in (*figures, *run.outcome("nccl_test_libnccl").get("figures", ()))]
 
 
 def _copies(run: RunState) -> list[dict[str, Any]]:

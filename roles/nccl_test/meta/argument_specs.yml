@@ -1,21 +1,21 @@
 ---
 argument_specs:
   main:
-    short_description: Run nccl-tests' all_reduce_perf on each idle node, and across nodes of the same kind
+    short_description: Run an all-reduce on each idle node, and across nodes of the same kind
     description:
-      - Off unless asked for. The test of one node is also among verification's active checks. A node that a scheduler
-        knows must be drained.
+      - It needs only libnccl, and regroups the nodes until a faulty one is named. A node that a scheduler knows must be
+        drained.
+      - With C(nccl_test_executable) it also runs nccl-tests, whose test of one node is then among verification's active
+        checks.
     examples: |
       - hosts: gpu_nodes
         become: true
         gather_facts: false
-        vars:
-          nccl_test_executable: /opt/nccl-tests/build/all_reduce_perf
         roles: [gpufleet.cluster.nccl_test]
     options:
       nccl_test_executable:
         type: str
-        description: The path of C(all_reduce_perf), the same on every node. Setting it turns the test on.
+        description: The path of C(all_reduce_perf), the same on every node. Setting it turns nccl-tests on.
       nccl_test_min_bandwidth:
         type: raw
         description:
@@ -29,11 +29,15 @@ argument_specs:
       nccl_test_max_mib:
         type: int
         default: 8192
-        description: The largest message, in MiB. Below 1024, the bandwidths in C(gpufleet_hardware) are not required.
+        description: The largest message of nccl-tests, in MiB. Below 1024, the bandwidths in C(gpufleet_hardware) are not required.
       nccl_test_timeout:
         type: int
         default: 600
-        description: Seconds for each test.
+        description: Seconds for each run of nccl-tests.
+      nccl_test_round_timeout:
+        type: int
+        default: 120
+        description: Seconds for one round of all-reduces through libnccl, once all nodes have started theirs.
       nccl_test_mpirun:
         type: raw
         default: [mpirun]

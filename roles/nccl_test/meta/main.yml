@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The gpufleet.cluster maintainers
-  description: Run nccl-tests' all_reduce_perf on each idle node, and across like nodes
+  description: Run an all-reduce on each idle node, and across like nodes
   license: GPL-3.0-or-later
   min_ansible_version: "2.18"
 dependencies:

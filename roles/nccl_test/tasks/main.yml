@@ -1,4 +1,7 @@
 ---
+- name: Test through libnccl
+  ansible.builtin.import_tasks: libnccl.yml
+
 - name: Test each node
   ansible.builtin.import_tasks: check.yml
 
