@@ -1,6 +1,9 @@
 # Copyright: The gpufleet.cluster maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Prints the verdict on every host in the play, and writes the report. As a gate, it stops the run at a blocker."""
+"""Prints the verdict on every host in the play, and writes the report and a dry run's plan.
+
+As a gate, it stops the run at a blocker.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,8 @@ from datetime import date
 from typing import Any
 
 from ..module_utils._core.errors import GpufleetError
-from ..plugin_utils._actions.action import FleetAction
+from ..plugin_utils._actions.planning import PlanningAction
+from ..plugin_utils._change_plan import making
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report import publishing, summary, verdict
 from ..plugin_utils._run.run_state import RunState
@@ -18,7 +22,7 @@ from ..plugin_utils._steps import resume
 _OPTIONS = {name: {"type": "bool", "default": False} for name in ("gate", "quiet")}
 
 
-class ActionModule(FleetAction):
+class ActionModule(PlanningAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments, mode = self.validate_argument_spec(_OPTIONS)[1], RunState(task_vars).mode
@@ -51,6 +55,10 @@ class ActionModule(FleetAction):
         if mode is Mode.PREFLIGHT and not fleet.failing():
             closing[-1] += ". Preflight has found no blocker."
         result = self.conclude(task_vars, publish, fleet.shown(), closing)
+        if self.has_plan(playbook.value):
+            scope = self.scope(task_vars, playbook.value)
+            plan = making.refused(scope, fleet, runs, refusal) if refusal else making.of_play(scope, fleet, runs)
+            result |= self.present_plan(task_vars, plan)
         if refusal:
             return {"failed": True, "msg": f"{refusal} No node was changed."}
         return {**result, "failing": fleet.failing()}

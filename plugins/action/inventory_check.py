@@ -11,7 +11,7 @@ from typing import Any
 from ansible import context
 from ansible.playbook import Playbook
 
-from ..plugin_utils._actions.action import FleetAction
+from ..plugin_utils._actions.planning import PlanningAction
 from ..plugin_utils._core import inventory
 from ..plugin_utils._report.invocation import ROOT, playbook_paths
 from ..plugin_utils._run import tags
@@ -19,12 +19,14 @@ from ..plugin_utils._run import tags
 _OPTIONS = {"playbook": {"type": "str"}, "groups": {"type": "list", "elements": "str"}}
 
 
-class ActionModule(FleetAction):
+class ActionModule(PlanningAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         either = [list(_OPTIONS)]
         arguments = self.validate_argument_spec(_OPTIONS, mutually_exclusive=either, required_one_of=either)[1]
         if playbook := arguments["playbook"]:
+            if self.has_plan(playbook):
+                self.withdraw_plan(task_vars, playbook)
             selected = task_vars["ansible_play_hosts"]
             problem = self._tag_problem(playbook, task_vars) or self._inventory_problem(playbook, selected, task_vars)
         else:

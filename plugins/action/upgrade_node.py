@@ -11,6 +11,7 @@ from typing import Any
 
 from ..module_utils._core.findings import Finding, finding, is_bad
 from ..plugin_utils._actions.action import NodeAction
+from ..plugin_utils._change_plan import upgrades
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report.display import show
 from ..plugin_utils._rollout import gate, node_plan
@@ -54,7 +55,8 @@ class ActionModule(NodeAction):
         plan.faults = gate.unwaived(run, findings, date.today())
         plan.warning_count = sum(item["status"] not in ("pass", "skip") for item in findings)
         plan.versions_from, plan.versions_to = node_plan.version_change(run, plan.operation, packages, facts)
-        return {**asdict(plan), "sets": packages["sets"]}
+        planned = upgrades.planned(run, plan, packages) if self._task.check_mode else {}
+        return {**asdict(plan), "sets": packages["sets"], **planned}
 
     def _passive_checks(self, run: RunState) -> tuple[list[Finding], dict[str, Any]]:
         """They are safe under load, and give the same answer in a dry run."""

@@ -14,7 +14,8 @@ from ansible.errors import AnsibleActionFail
 
 from ..module_utils._core.errors import GpufleetError
 from ..module_utils._core.findings import PENDING, is_bad
-from ..plugin_utils._actions.action import FleetAction
+from ..plugin_utils._actions.planning import PlanningAction
+from ..plugin_utils._change_plan import making
 from ..plugin_utils._components.upgrade import count
 from ..plugin_utils._core.host_list import host_list
 from ..plugin_utils._guard import owners
@@ -44,7 +45,7 @@ def _paragraphs(texts: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"{host_list(names)}: " + "\n".join(lines).replace("\n", _INDENT) for lines, names in hosts.items()]
 
 
-class ActionModule(FleetAction):
+class ActionModule(PlanningAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments = self.validate_argument_spec(_OPTIONS)[1]
@@ -52,6 +53,7 @@ class ActionModule(FleetAction):
             raise AnsibleActionFail("Set `strategy: linear` on the play, so that each batch waits for the last one.")
         self._variables, self._runs = task_vars, self.runs(task_vars)
         self._is_rollback = not self.typed(["_upgrade_kinds"], task_vars)["_upgrade_kinds"]
+        self._playbook = "rollback" if self._is_rollback else "upgrade"
         self._managers = task_vars["groups"].get("subnet_managers", ())
         present = set(task_vars["ansible_play_hosts"])
         self._states = {host: progress.of(run, host in present, self._is_rollback) for host, run in self._runs.items()}
@@ -62,7 +64,7 @@ class ActionModule(FleetAction):
         stop = progress.reason_to_stop(self._states, planned.must_pass, rollout["max_failures"])
         stop = stop or order.reason_to_distrust_canary(planned, self._runs, self._states, date.today())
         if arguments["step"] == "summary":
-            return self._dry_run_summary() if rollout["is_dry_run"] else self._summary(stop)
+            return self._dry_run_summary(planned, stop) if rollout["is_dry_run"] else self._summary(stop)
         batch = [host for host in arguments["batch"] if host in present]
         if not batch or stop or progress.reason_to_skip(batch, self._states, self._managers):
             return {"changed": False, "hosts": []}
@@ -81,6 +83,9 @@ class ActionModule(FleetAction):
                 cause = str(error)
         fleet = self._fleet()
         reported = self._report(fleet, fleet.shown(), [fleet.tally()])
+        if self.has_plan(self._playbook):
+            scope = self.scope(self._variables, self._playbook)
+            reported |= self.present_plan(self._variables, making.refused(scope, found, self._runs, cause))
         return {"failed": True, "msg": f"{cause} No node was changed. {reported.get('msg', '')}".strip()}
 
     def _plan(self, found: Fleet) -> dict[str, Any]:
@@ -115,17 +120,17 @@ class ActionModule(FleetAction):
             "run": owners.this_run(self._is_rollback),
         }
 
-    def _dry_run_summary(self) -> dict[str, Any]:
+    def _dry_run_summary(self, planned: order.Order, stop: str | None) -> dict[str, Any]:
         """Faults that a node already has were printed with the plan, and do not fail the dry run."""
         fleet, runs = self._fleet(), self._runs
-        work = {host: results.dry_run_changes(runs[host]) for host in node_plan.hosts_to_change(runs)}
-        texts = {host: ["once it is drained, the roles would change", *lines] for host, lines in work.items() if lines}
         errors = {
             host: [item for item in items if is_bad(item) and item not in node_plan.of(runs[host]).get("faults", ())]
             for host, items in fleet.shown().items()
         }
         failing = [host for host, state in self._states.items() if state.result is Result.LEFT_OUT or errors[host]]
-        return {**self._report(fleet, errors, [*_paragraphs(texts), fleet.tally()]), "failing": failing}
+        reported = self._report(fleet, errors, [fleet.tally()])
+        plan = making.of_rollout(self.scope(self._variables, self._playbook), fleet, runs, planned, stop)
+        return {**reported, **self.present_plan(self._variables, plan), "failing": failing}
 
     def _summary(self, stop: str | None) -> dict[str, Any]:
         fleet, states = self._fleet(), self._states
@@ -159,5 +164,4 @@ class ActionModule(FleetAction):
         runs = {host: results.current(run, self._states[host]) for host, run in self._runs.items()}
         # A dry run's report holds only the plan, and keeps no result from the report before it.
         untouched = () if self._task.check_mode else results.untouched(self._runs, self._states)
-        playbook = "rollback" if self._is_rollback else "upgrade"
-        return publishing.publish(to, fleet, runs, playbook, self._variables["groups"], untouched)
+        return publishing.publish(to, fleet, runs, self._playbook, self._variables["groups"], untouched)

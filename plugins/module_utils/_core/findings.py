@@ -32,6 +32,8 @@ UNTESTED = "untested"
 DRIFT = "drift."
 #: The `kind` of drift that is only a restart or a rebuild.
 FOLLOW_UP = "follow_up"
+#: The `kind` of a check that is skipped in a dry run, since it fails only until the planned work is done.
+PLANNED = "planned"
 #: What someone else has installed, and a run would replace unasked, has a `fail` finding with this check.
 EXISTING = "existing"
 #: A file of the site's that overrides one of our drop-ins is the subject of a finding with this check.

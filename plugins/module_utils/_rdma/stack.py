@@ -20,7 +20,7 @@ OPENIB_CONF = "/etc/infiniband/openib.conf"
 #: The adapters' driver is in the initramfs too. This file, which names the OFED, shows whether that is the right one.
 INITRAMFS_MARK = "/etc/modprobe.d/gpufleet-ofed.conf"
 
-_KERNEL_PACKAGES = ("mlnx-ofed-kernel-dkms", "mlnx-ofed-kernel-modules")
+KERNEL_PACKAGES = ("mlnx-ofed-kernel-dkms", "mlnx-ofed-kernel-modules")
 _SWAP_REMEDY = "Run site.yml with --tags ofed_upgrade, which drains each node first. Nothing else swaps a loaded OFED."
 
 
@@ -31,7 +31,7 @@ def converge(kind: str, packages: PinnedSet | None, changes: Changes, swap: bool
     if packages:
         result = replace(packages, objection=None if swap else _swaps_loaded_ofed).converge()
     is_ours = kind in ("inbox", "ofed") and not result["pending"]
-    moving = [step for step in result["steps"] if step["name"] in _KERNEL_PACKAGES]
+    moving = [step for step in result["steps"] if step["name"] in KERNEL_PACKAGES]
     if is_ours and changes.check_mode and moving:
         release = next((ofed.release_of(step["after"]) for step in moving if step["after"]), None)
     else:
@@ -66,7 +66,7 @@ def ask_for_reboot(is_needed: bool, release: str | None, changes: Changes) -> No
 def _swaps_loaded_ofed(steps: Sequence[Step]) -> tuple[str, str, Run] | None:
     """Putting the loaded release back is no swap."""
     loaded = ofed.loaded()
-    moving = [step for step in steps if step.name in _KERNEL_PACKAGES]
+    moving = [step for step in steps if step.name in KERNEL_PACKAGES]
     if not (loaded and moving) or any(ofed.release_of(step.after or "") == loaded for step in moving):
         return None
     return f"OFED {loaded} is loaded, and {ofed.why_not_live()}", _SWAP_REMEDY, "ofed_upgrade"

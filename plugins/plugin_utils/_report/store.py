@@ -1,4 +1,4 @@
-"""The report's folder on the controller: the four forms of the report, and the latest bandwidth figures."""
+"""The report's folder on the controller: the four forms of the report, the latest bandwidth figures and the plan."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from .model import FORMAT, Bandwidth, Report
 from .page import document
 
 PAGE, DOCUMENT, _BANDWIDTH = "report.html", "report.json", "bandwidth.json"
+_PLAN, _PLAN_PAGE = "plan.json", "plan.md"
 #: A report takes about 25 KiB for each node.
 _MOST_BYTES = 512 * 2**20
 
@@ -70,6 +71,15 @@ class Folder:
                 self._write(name, text)
         return report
 
+    def replace_plan(self, document: str, page: str, its_format: int) -> Path:
+        """Writes plan.json and plan.md, and returns the latter. A plan of a newer format is an error."""
+        with self._locked():
+            with contextlib.suppress(_DamagedError):
+                _parsed(self.path / _PLAN, _content(self.path / _PLAN), its_format)
+            self._write(_PLAN, document)
+            self._write(_PLAN_PAGE, page)
+        return self.path / _PLAN_PAGE
+
     def stored_report(self) -> Report | None:
         """None if it is missing or damaged, and may be overwritten. A report of a newer format is an error."""
         try:
@@ -109,7 +119,7 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _parsed(path: Path, content: bytes | None) -> dict[str, Any]:
+def _parsed(path: Path, content: bytes | None, newest: int = FORMAT) -> dict[str, Any]:
     if content is None:
         return {}
     try:
@@ -117,8 +127,8 @@ def _parsed(path: Path, content: bytes | None) -> dict[str, Any]:
         version = int(stored["format"])
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(path) from error
-    if version > FORMAT:
-        problem = f"{path} has format {version}, and this release reads format {FORMAT}."
+    if version > newest:
+        problem = f"{path} has format {version}, and this release reads format {newest}."
         raise GpufleetError(problem, "Use the release that wrote it, or another gpufleet_report_dir.")
     return stored
 

@@ -52,7 +52,7 @@ class Fleet:
         return f"{counted(len(self.nodes), 'node')}: {', '.join(parts)}"
 
     def shown(self) -> dict[str, list[Entry]]:
-        """The findings to print. The changes that `site.yml --check` predicts get one line in `notes` instead."""
+        """The findings to print. The changes that `site.yml --check` predicts are in its plan instead."""
         return {
             node["name"]: [item for item in node["findings"] if not _is_predicted_change(item)] for node in self.nodes
         }
@@ -74,9 +74,8 @@ class Fleet:
 
 
 def _note(node: NodeReport) -> str:
-    predicted = filter(_is_predicted_change, node["findings"])
-    if roles := dict.fromkeys(item["check"].removeprefix(DRIFT) for item in predicted):
-        return f"drift in {', '.join(roles)}"
+    if any(map(_is_predicted_change, node["findings"])):
+        return ""
     kernel_statuses = {item["status"] for item in node["findings"] if item["check"] == "cuda.kernel"}
     if "skip" in kernel_statuses:
         return "no CUDA kernel was run" if kernel_statuses == {"skip"} else "the CUDA test skipped some GPUs"

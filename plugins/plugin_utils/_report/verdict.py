@@ -118,7 +118,7 @@ def unanswered(run: RunState) -> list[str]:
     stages = set(_REQUIRED_STAGES.get(run.mode, ()))
     # Check mode's "ok" also says that nothing would change. A host without GPUs has no other checks than its roles'.
     # Tags can leave out a role whose work no check of verification would miss.
-    if run.mode is Mode.SITE and (run.check_mode or not run.plan["is_gpu_node"] or _has_tags(run)):
+    if run.mode is Mode.SITE and (run.check_mode or not run.plan["is_gpu_node"] or has_tags(run)):
         stages |= {Stage.PREFLIGHT, Stage.CONVERGE}
     if run.mode is Mode.UPGRADE_FORWARD and not run.plan["is_gpu_node"]:
         stages.add(Stage.CONVERGE)
@@ -134,7 +134,7 @@ def unanswered(run: RunState) -> list[str]:
     ]
 
 
-def _has_tags(run: RunState) -> bool:
+def has_tags(run: RunState) -> bool:
     return "all" not in run.variables.get("ansible_run_tags", ["all"]) or bool(run.variables.get("ansible_skip_tags"))
 
 
@@ -157,7 +157,7 @@ def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
     if not missing:
         return []
     roles = ", ".join(dict.fromkeys(map(registry.role_of, missing)))
-    if _has_tags(run) and run.mode in _TAKE_TAGS:
+    if has_tags(run) and run.mode in _TAKE_TAGS:
         roles = "verify" if "verify_health" in missing else roles
         # To run one role is the everyday use of site.yml, and no cause for a warning.
         return untested("skip" if run.mode is Mode.SITE else "warn", f"The tags left out {roles}.")

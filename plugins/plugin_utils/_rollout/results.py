@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from ...module_utils._core.findings import PENDING, UNREACHABLE, UNTESTED, Finding, finding
+from ...module_utils._core.findings import UNREACHABLE, UNTESTED, Finding, finding
 from .._components import registry
 from .._components.model import Gate, Stage
 from .._core.modes import Mode
@@ -69,16 +69,6 @@ def untouched(runs: Mapping[str, RunState], states: Mapping[str, Progress]) -> s
         for host, run in runs.items()
         if not run.variables.get("_upgrade_claimed") and states[host].result is not Result.IN_PROGRESS
     }
-
-
-def dry_run_changes(run: RunState) -> list[str]:
-    """A line for each role that would change something. Work that waits for a job now is done after the drain."""
-    work: dict[str, list[str]] = {}
-    for step, outcome in _with_steps(run, Mode.UPGRADE, _CONVERGE_STEPS).outcomes().items():
-        changes = [item["subject"] for item in drift.findings(_with_steps(run, Mode.UPGRADE, [step]), "warn")]
-        waiting = [item["expected"] for item in outcome.get("findings") or () if item["check"] == PENDING]
-        work.setdefault(registry.role_of(step), []).extend(outcome.get("reasons") or (*changes, *waiting))
-    return [f"{role}: {'; '.join(dict.fromkeys(items))}" for role, items in work.items() if items]
 
 
 def _has_passed_gate(run: RunState) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._core.modes import Mode
 from .._guard import owners
 from .._run.run_state import RunState
 from .._stack import installed, unmanaged
+from . import planned_fixes
 
 #: An adapter trains its link, and a subnet manager sweeps, well within this.
 _PORT_TIMEOUT_S = 60
@@ -71,6 +72,7 @@ def options(run: RunState, mode: Mode) -> dict[str, Any]:
     owns_driver, is_site = stack.manages_driver and mode not in (Mode.VERIFY, Mode.UPGRADE), mode == Mode.SITE
     services = [name.removesuffix(".service") for name in plan["nvidia_driver"]["services"]]
     outstanding = {"packages": run.outstanding(*_DRIVER), "activation": run.outstanding("nvidia_driver_activation")}
+    outstanding["activation"] |= run.would_change("reboot")
     has_just_started = is_site and not run.check_mode and run.has_changed(*_FABRIC)
     has_just_started |= mode in (Mode.UPGRADE_FORWARD, Mode.UPGRADE)
     given = {
@@ -113,7 +115,7 @@ def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def weigh(findings: Iterable[Finding], run: RunState, mode: Mode, managers: Iterable[RunState] = ()) -> list[Finding]:
+def weigh(findings: Iterable[Finding], run: RunState, mode: Mode, managers: Sequence[RunState] = ()) -> list[Finding]:
     """`managers` are the runs of the subnet managers, whose outstanding work shows on other nodes."""
     findings = unmanaged.with_true_remedies(findings, run.stack)
     if run.plan["is_gpu_node"]:
@@ -128,9 +130,10 @@ def weigh(findings: Iterable[Finding], run: RunState, mode: Mode, managers: Iter
         # The role has checked the shares, and knows which of them are pending.
         kept = (item for item in findings if item["check"] != "nfs.mount" or not run.has_run("nfs_client_mounts"))
         cured = run.cured_checks().union(*(other.cured_checks(for_other_nodes=True) for other in managers))
-        return [
+        weighed: list[Finding] = [
             {**item, "status": "warn"} if item["status"] == "fail" and item["check"] in cured else item for item in kept
         ]
+        return planned_fixes.skipped(weighed, run, managers) if run.check_mode else weighed
     return [*findings, *(_left_to_do(run) if mode == Mode.VERIFY else ())]
 
 

@@ -74,11 +74,11 @@ def test_pending_work_warns_in_site_and_fails_the_others(playbook, failing):
     assert (fleet.failing(), fleet.tally()) == (failing, "1 node: 1 with pending work")
 
 
-def test_drift_fails_the_audit_is_one_line_in_check_mode_and_is_none_once_repaired():
+def test_drift_fails_the_audit_is_left_to_the_plan_in_check_mode_and_is_none_once_repaired():
     hosts = {"n1": drifted([MOVED]), "n2": DRY_RUN}
     audit, check = gather(hosts, "audit", check_mode=True), gather(hosts, "site", check_mode=True)
     assert audit.tally() == check.tally() == "2 nodes: 1 ok, 1 with drift"
-    assert (audit.failing(), check.failing(), check.notes()) == (["n1"], [], ["n1: drift in nccl"])
+    assert (audit.failing(), check.failing(), check.notes()) == (["n1"], [], [])
     assert text.paragraphs(check.shown()) == []
     assert gather(hosts, "site").tally() == "2 nodes: 2 ok"
 

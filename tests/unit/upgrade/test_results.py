@@ -132,19 +132,6 @@ def test_the_page_says_from_what_to_what_and_a_second_run_keeps_that_and_the_fig
     assert f"driver {OLD} \N{RIGHTWARDS ARROW} {NEW}" in Page(second).text["upgrade"]
 
 
-def test_a_dry_run_lists_what_the_roles_would_change_and_what_waits_for_the_drain():
-    outcomes = {
-        "_tuning_host_outcome": {
-            "changed": True,
-            "diff": [{"before_header": "vm.swappiness", "before": "7", "after": "60"}],
-        },
-        "_nfs_client_mounts_outcome": {"findings": [pending("nfs_client", "unmount /data", "a job uses it", "")]},
-    }
-    work = dict(line.split(": ", 1) for line in results.dry_run_changes(run_of(outcomes, check_mode=True)))
-    assert set(work) == {"tuning", "nfs_client"}
-    assert "vm.swappiness" in work["tuning"] and "/data" in work["nfs_client"]
-
-
 def test_the_versions_of_an_interrupted_upgrade_start_at_those_in_the_journal():
     node = converged()
     node.upgrade.phase = "installing"

@@ -1,0 +1,59 @@
+"""The items of a node's upgrade or rollback itself, apart from those of the roles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._core import plan_items
+from ...module_utils._core.plan_items import Item
+from ...module_utils._core.reboot_reasons import RebootReason
+from ...module_utils._probes.driver import OPTIONS_FILE
+from ...module_utils._rdma.stack import KERNEL_PACKAGES
+from .._rollout.node_plan import NodePlan
+from .._run.run_state import RunState
+from . import node_items
+
+
+def planned(run: RunState, plan: NodePlan, packages: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of the planning step's result that has them. `packages` is from the step `plan` of upgrade_packages."""
+    if plan.operation == "upgrade":
+        items = node_items.returned_by("upgrade_plan", packages)
+    elif plan.operation == "rollback":
+        steps, files = packages["rollback"]["steps"], packages["rollback"]["files"]
+        items = [*(plan_items.of_package(**step) for step in steps), *(Item("file", path) for path in files)]
+    else:
+        return {}
+    before, after = plan.versions_from, plan.versions_to
+    moves = [
+        Item("version", name, before.get(name) or "", at or "") for name, at in after.items() if at != before.get(name)
+    ]
+    return plan_items.result([*items, *moves, *_reboots(run, plan, items)])
+
+
+def _reboots(run: RunState, plan: NodePlan, items: Sequence[Item]) -> Iterator[Item]:
+    """In a dry run the reboot step sees the old packages, and so none of these reasons."""
+    node, driver, kernel = run.node, plan.versions_to.get("driver"), plan.versions_to.get("kernel")
+    loaded, subjects, reasons = node.loaded_driver, {item.subject for item in items}, []
+    moves_kernel = kernel not in (None, node.running_kernel)
+    moves_driver = bool(loaded and driver and loaded.version != driver)
+    installs_driver = plan.operation == "upgrade" and run.stack.manages_driver and run.plan["is_gpu_node"]
+    if moves_kernel:
+        reasons.append(str(RebootReason("kernel", (str(kernel),))))
+    if moves_driver:
+        reasons.append("the loaded driver is replaced")
+    elif loaded and installs_driver and loaded.kernel_modules != run.stack.kernel_modules:
+        reasons.append(f"the driver changes to its {run.stack.kernel_modules} kernel modules")
+    if subjects.intersection(KERNEL_PACKAGES):
+        reasons.append("the adapters' driver is replaced")
+    if loaded and OPTIONS_FILE in subjects:
+        reasons.append(str(RebootReason("module_options")))
+    yield from (Item("reboot", reason=reason) for reason in reasons)
+    if plan.operation != "rollback":
+        return
+    if moves_kernel and (moves_driver or subjects.intersection(KERNEL_PACKAGES)):
+        reason = "the old drivers may have to wait until the old kernel runs"
+        yield Item("unknown", "whether it reboots once or twice", reason=reason)
+    elif loaded and not reasons and any(item.kind == "remove" for item in items):
+        reason = "the old packages may have the other kind of kernel modules"
+        yield Item("unknown", "whether it reboots", reason=reason)
