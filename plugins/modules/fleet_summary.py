@@ -47,6 +47,10 @@ quarantined:
   returned: with O(quiet)
   type: list
   elements: str
+plan:
+  description: The path of plan.md on the controller, if one was written.
+  returned: in check mode, at the end of a playbook that changes nodes
+  type: str
 report:
   description: The path of report.html on the controller, if one was written.
   returned: at the end of a run

@@ -11,10 +11,10 @@ from .._core.files import Changes
 
 def record(changes: Changes, name: str, document: Mapping[str, Any]) -> None:
     """Stores the document, or forgets it if it is empty."""
-    texts = [json.dumps(item, sort_keys=True) if item else "" for item in (state.load(name), document)]
-    if texts[0] == texts[1]:
+    before, after = (json.dumps(item, sort_keys=True) if item else "" for item in (state.load(name), document))
+    if before == after:
         return
-    changes.note(f"{state.DIRECTORY}/{name}.json", *texts)
+    changes.note(f"{state.DIRECTORY}/{name}.json", before, after)
     if changes.check_mode:
         return
     if document:

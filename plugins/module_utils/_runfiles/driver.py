@@ -124,7 +124,7 @@ def converge(wanted: Runfile, is_drained: bool, access: Access, changes: Changes
             act=None,
         )
         changes.plan(Item("version", "driver", found.version if found else "", wanted.version))
-        changes.plan(plan_items.of_package("the driver's runfile", found and found.version, wanted.version))
+        changes.plan(plan_items.of_package("the driver's runfile", found.version if found else None, wanted.version))
         changes.plan(*store.downloads(f"the runfile of driver {wanted.version}", wanted.sha256))
         if driver.loaded():
             changes.plan(Item("reboot", reason=str(RebootReason("runfile_installed", (wanted.version,)))))

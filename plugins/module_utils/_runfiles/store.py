@@ -24,9 +24,9 @@ def path_of(checksum: str) -> str:
     return os.path.join(folder(), checksum)
 
 
-def downloads(title: str, checksum: str) -> list[Item]:
+def downloads(title: str, checksum: str | None) -> list[Item]:
     """For the change plan. A dry run asks no server, so the size is not known."""
-    return [] if os.path.exists(path_of(checksum)) else [Item("download", title)]
+    return [] if checksum and os.path.exists(path_of(checksum)) else [Item("download", title)]
 
 
 def obtain(url: str | None, checksum: str, access: download.Access) -> str:

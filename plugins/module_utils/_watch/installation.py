@@ -45,10 +45,10 @@ def install(config: Config, offered: archive.Archive, changes: Changes) -> None:
         changes.file(path, unit)
     _reload_if_needed(changes)
     if changes.check_mode and changes.changed:
-        for name, unit in systemd.units([units.FOLLOWER, units.TIMER]).items():
-            if not unit.exists:
+        for name, found in systemd.units([units.FOLLOWER, units.TIMER]).items():
+            if not found.exists:
                 changes.plan(Item("start", name))
-            elif unit.active and has_new_program and name == units.FOLLOWER:
+            elif found.active and has_new_program and name == units.FOLLOWER:
                 changes.plan(Item("restart", name))
     if has_new_program and not changes.check_mode:
         # Their copies of the old program are about to go.

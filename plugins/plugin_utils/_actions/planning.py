@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible import context
+from ansible.errors import AnsibleError
 
 from ...module_utils._core.errors import GpufleetError
 from .._change_plan import PLAYBOOKS, forms, making
@@ -43,11 +44,11 @@ class PlanningAction(FleetAction):
         # The summary runs on a node, and this task may run on any host. The folder may be set for the nodes' group.
         nodes = (host for group in GROUPS for host in task_vars["groups"].get(group, ()))
         selected = set(task_vars["ansible_play_hosts"])
-        if first := next((host for host in nodes if host in selected), None):
-            own = task_vars["hostvars"][first]
-            task_vars = {**task_vars, **{name: own[name] for name in publishing.SETTINGS if name in own}}
         # The summary meets the same error, and reports it.
-        with contextlib.suppress(GpufleetError):
+        with contextlib.suppress(GpufleetError, AnsibleError):
+            if first := next((host for host in nodes if host in selected), None):
+                own = task_vars["hostvars"][first]
+                task_vars = {**task_vars, **{name: own[name] for name in publishing.SETTINGS if name in own}}
             self._write(task_vars, making.unfinished(self.scope(task_vars, playbook)))
 
     def present_plan(self, task_vars: Mapping[str, Any], plan: Plan) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._core import plan_items
@@ -31,14 +32,21 @@ def of(run: RunState) -> list[Item]:
 
 def returned_by(step: str, outcome: Mapping[str, Any]) -> list[Item]:
     """A step that would change something is in the plan even if it does not say what."""
-    # Ansible blanks a secret wherever it occurs in a result, even in a kind.
-    items = [
-        Item(**{**entry, "kind": entry["kind"] if entry["kind"] in KINDS else "unknown"})
-        for entry in outcome.get(plan_items.KEY) or ()
-    ]
+    items = [item for entry in outcome.get(plan_items.KEY) or () for item in _loaded(entry)]
     if outcome.get("changed") and not items:
         return [Item("configure", registry.role_of(step))]
     return items
+
+
+def _loaded(entry: Mapping[str, Any]) -> Iterator[Item]:
+    """Ansible blanks a secret wherever it occurs in a result, even within a kind or a number."""
+    item = Item(**entry)
+    if item.kind not in KINDS:
+        item = replace(item, kind="unknown")
+    if isinstance(entry.get("download_bytes"), str):
+        yield from (replace(item, download_bytes=0), Item("download", item.subject))
+    else:
+        yield item
 
 
 def pending(outcome: Mapping[str, Any]) -> list[Finding]:

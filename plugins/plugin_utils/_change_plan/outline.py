@@ -100,7 +100,8 @@ def _totals(plan: Plan) -> Iterator[str]:
         yield f"It would leave work pending on {counted(len(waiting), 'node')}."
     if plan["download_bytes"]:
         unknown = any(item["download_bytes"] is None for group in plan["groups"] for item in group["items"])
-        yield f"It would download {_size(plan['download_bytes'])} in all{', and more of unknown size' if unknown else ''}."
+        more = ", and more of unknown size" if unknown else ""
+        yield f"It would download {_size(plan['download_bytes'])} in all{more}."
     if plan["unchanged"]:
         yield f"Nothing to do on {_hosts(plan['unchanged'])}."
 

@@ -85,6 +85,7 @@ argument_specs:
         type: path
         description:
           - The folder on the controller for C(report.html), C(report.json), C(report.xml) and C(report.prom), or V(none).
+          - A run with C(--check) also writes C(plan.md) and C(plan.json) there.
           - Unset, it is C(reports/) and the inventory's name, in the current folder.
       gpufleet_report_note:
         type: str
