@@ -51,8 +51,9 @@
 # in `inventories/dgx.lock.yml`.
 # gpufleet_lock_file:
 
-# The folder on the controller for `report.html`, `report.json`, `report.xml` and `report.prom`, or `none`. Unset, it
-# is `reports/` and the inventory's name, in the current folder.
+# The folder on the controller for `report.html`, `report.json`, `report.xml` and `report.prom`, or `none`. A run with
+# `--check` also writes `plan.md` and `plan.json` there. Unset, it is `reports/` and the inventory's name, in the
+# current folder.
 # gpufleet_report_dir:
 
 # A line for the top of the report, such as the occasion for it.
