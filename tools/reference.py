@@ -42,7 +42,7 @@ INTERNAL = {
     *("adopted_inventory", "lock_content", "lock_file", "lock_info", "package_mirror"),
     *("stack_plan", "node_claim", "preflight_findings", "health_findings", "role_verdict", "fleet_summary"),
     *("guarded_reboot", "dependents_check", "converged_steps", "converged_step", "fleet_info", "node_drain"),
-    *("converged_host_steps", "node_watch", "node_quarantine"),
+    *("converged_host_steps", "node_watch", "node_quarantine", "node_uninstall"),
     *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
     *("all_reduce_groups", "all_reduce_round", "all_reduce_ranks"),

@@ -17,7 +17,7 @@ from ..plugin_utils._change_plan import making
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report import publishing, summary, verdict
 from ..plugin_utils._run.run_state import RunState
-from ..plugin_utils._steps import resume
+from ..plugin_utils._steps import resume, uninstall
 
 _OPTIONS = {name: {"type": "bool", "default": False} for name in ("gate", "quiet")}
 
@@ -48,7 +48,7 @@ class ActionModule(PlanningAction):
         refusal = fleet.refusal() if is_gate else None
         if is_gate and not refusal and mode is not Mode.PREFLIGHT:
             # The summary at the end of the run prints these findings.
-            if mode is Mode.SITE and not self._task.check_mode:
+            if mode in (Mode.SITE, Mode.UNINSTALL) and not self._task.check_mode:
                 self.publish_ahead(task_vars, publish)
             return {"changed": False, "failing": fleet.failing()}
         closing = [*summary.folded(self._lines(fleet, runs, mode)), *fleet.notes(), fleet.tally()]
@@ -66,6 +66,8 @@ class ActionModule(PlanningAction):
     def _lines(self, fleet: summary.Fleet, runs: dict[str, RunState], mode: Mode) -> dict[str, str]:
         if mode is Mode.SITE:
             return {} if self._task.check_mode else {host: summary.stack_line(run) for host, run in runs.items()}
+        if mode is Mode.UNINSTALL:
+            return {host: uninstall.line(run) for host, run in runs.items()}
         if mode is Mode.RESUME:
             return {host: resume.line(run) for host, run in runs.items()}
         return {node["name"]: summary.found_line(node["facts"]) for node in fleet.nodes}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ansible import context
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 
 from ..plugin_utils._actions.planning import PlanningAction
@@ -29,6 +30,9 @@ class ActionModule(PlanningAction):
                 self.withdraw_plan(task_vars, playbook)
             selected = task_vars["ansible_play_hosts"]
             problem = self._tag_problem(playbook, task_vars) or self._inventory_problem(playbook, selected, task_vars)
+            if playbook == "uninstall" and not problem:
+                consent = self.typed(["uninstall_all_nodes"], task_vars).get("uninstall_all_nodes")
+                problem = inventory.unnamed(task_vars.get("ansible_limit"), boolean(consent, strict=False))
         else:
             problem = self._group_problem(arguments["groups"], task_vars)
         return {"failed": True, "msg": problem} if problem else {"changed": False}

@@ -33,24 +33,45 @@ runs_subnet_manager:
   description: Whether OpenSM runs.
   returned: success
   type: bool
+nfs_folders:
+  description: The folders that the node has mounted over NFS, as their servers name them.
+  returned: success
+  type: list
+  elements: str
+has_infiniband:
+  description: Whether the node has an InfiniBand port, and the library to use it.
+  returned: success
+  type: bool
 """
 
+import glob
 from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core import isolated
+from ..module_utils._core.files import peek
 from ..module_utils._core.module import converge
 from ..module_utils._guard import local
-from ..module_utils._probes import services
+from ..module_utils._nfs import table
+from ..module_utils._platform import conventions
+from ..module_utils._probes import pci, services
 
 _TIMEOUT_S = 60
+_VERBS = f"{conventions.here().LIBRARY_FOLDER}/libibverbs.so.1"
 
 
 def _read() -> dict[str, Any]:
     work = [asdict(reason) for reason in local.survey(ask_schedulers=False)]
-    return {"work": work, "runs_subnet_manager": services.runs_subnet_manager()}
+    layers = glob.glob(f"{pci.INFINIBAND}/*/ports/*/link_layer")
+    return {
+        "work": work,
+        "runs_subnet_manager": services.runs_subnet_manager(),
+        "nfs_folders": sorted({item.source.rpartition(":")[2] for item in table.mounted().values() if item.is_nfs}),
+        # Without the verbs library, no program there uses the fabric.
+        "has_infiniband": any(peek(path) == "InfiniBand" for path in layers) and bool(glob.glob(_VERBS)),
+    }
 
 
 def main() -> None:

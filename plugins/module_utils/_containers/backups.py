@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import os
 
@@ -18,3 +19,10 @@ def keep(path: str) -> str | None:
     copy = os.path.join(state.DIRECTORY, "backups", f"{path.lstrip('/')}.{digest}")
     write_text(copy, text, 0o600)
     return copy
+
+
+def of(path: str) -> list[str]:
+    """The text of each copy of the file, the oldest first."""
+    stems = (os.path.join(folder, "backups", path.lstrip("/")) for folder in (state.receipts(), state.DIRECTORY))
+    copies = sorted((copy for stem in stems for copy in glob.glob(f"{glob.escape(stem)}.*")), key=os.path.getmtime)
+    return [read_text(copy) or "" for copy in copies]

@@ -21,7 +21,7 @@ MODULES = "/lib/modules"
 REFRESH = "nvidia-cdi-refresh.service"
 #: It starts the service whenever the driver or the toolkit changes.
 _WATCHER = "nvidia-cdi-refresh.path"
-_NAME = "nvidia.yaml"
+NAME = "nvidia.yaml"
 _GENERATE_TIMEOUT_S = 120
 
 
@@ -122,7 +122,7 @@ def _refreshed_path(changes: Changes, environment: Mapping[str, str]) -> str | N
             systemd.systemctl("enable", "--no-reload", REFRESH).check(f"enable {REFRESH}")
     if not systemd.units([_WATCHER])[_WATCHER].masked:
         units.keep_running([_WATCHER], changes)
-    return environment.get("NVIDIA_CTK_CDI_OUTPUT_FILE_PATH") or os.path.join(cdi_files.DYNAMIC, _NAME)
+    return environment.get("NVIDIA_CTK_CDI_OUTPUT_FILE_PATH") or os.path.join(cdi_files.DYNAMIC, NAME)
 
 
 def _refresh_knows_module() -> bool:
@@ -135,7 +135,7 @@ def _refresh_knows_module() -> bool:
 
 
 def _static_path(specs: Mapping[str, cdi_files.Spec]) -> str:
-    usual = os.path.join(cdi_files.STATIC, _NAME)
+    usual = os.path.join(cdi_files.STATIC, NAME)
     existing = [path for path, spec in specs.items() if _same_folder(path, usual) and "all" in spec.devices]
     return usual if usual in specs or not existing else existing[0]
 

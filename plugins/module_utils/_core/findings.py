@@ -22,6 +22,7 @@ Run = Literal[
     "all_reduce",
     "lock",
     "resume",
+    "uninstall",
 ]
 
 #: Work that a run put off is a `warn` finding with this check and the component as its subject.

@@ -19,6 +19,7 @@ Kind = Literal[
     "ofed",
     "kernel_options",
     "peer_traffic",
+    "removed",
 ]
 
 #: Each completes "reboot, because …".
@@ -34,6 +35,7 @@ _CLAUSES: dict[Kind, str] = {
     "ofed": "the installed OFED is not loaded",
     "kernel_options": "the kernel runs without {}",
     "peer_traffic": "PCIe bridges redirect the GPUs' peer traffic",
+    "removed": "{} has been removed, and is still loaded",
 }
 #: Release 0.1.0 stored only sentences. These are a file format, and stay as they are when a clause is reworded.
 _STORED_SENTENCES: dict[Kind, str] = {

@@ -84,6 +84,24 @@ def _converge(prefix: str, wanted: Environment, tools: Tools, changes: Changes) 
     return not is_absent
 
 
+def remove_all(changes: Changes) -> list[str]:
+    """Every environment that has a record. Returns the folders that held them. The caller has asked the guard."""
+    folders = []
+    for record in state.names("frameworks"):
+        builds, name = os.path.dirname(state.load(record).get("folder", "")), os.path.basename(record)
+        prefix = os.path.dirname(os.path.dirname(builds))
+        link = f"{prefix}/{name}"
+        if builds != f"{prefix}/.builds/{name}" or not os.path.isdir(builds):
+            continue
+        changes.note(link, "installed", "", "remove")
+        if not changes.check_mode:
+            if os.path.islink(link) and os.readlink(link).startswith(f"{builds}/"):
+                os.unlink(link)
+            shutil.rmtree(builds)
+        folders += [f"{prefix}/.builds", prefix]
+    return folders
+
+
 def _difference(link: str, wanted: Environment) -> tuple[str, str] | None:
     """What it is and what it should be, as far as they differ."""
     record, asked = _record(wanted), "\n".join(wanted.asked())

@@ -51,6 +51,8 @@ def take(
             # A disk that has gone read-only is for the checks to report.
             with contextlib.suppress(OSError):
                 state.forget(_ACROSS_REBOOT)
+                # Only if it is empty, as after the reboot that ends an uninstall.
+                os.rmdir(state.DIRECTORY)
         return {}
     finally:
         os.close(folder)

@@ -35,6 +35,8 @@ Kind = Literal[
     "unseen",
     "lost_peer",
     "last_manager",
+    "nfs_mount",
+    "fabric_member",
 ]
 
 
@@ -132,6 +134,8 @@ _CLAUSES: dict[Kind, str] = {
     "unseen": "{who} may run jobs that this run has not seen",
     "lost_peer": "{who} {are} not known to be up",
     "last_manager": "no other subnet manager is running on {who}",
+    "nfs_mount": "{who} still mount{s} its exports",
+    "fabric_member": "{who} would be left without a subnet manager",
 }
 _REMEDIES: dict[Kind, str] = {
     "not_drained": "Drain the node, and run again.",
@@ -145,6 +149,8 @@ _REMEDIES: dict[Kind, str] = {
     "health_check_resumes": "Give the drain a reason of your own with `scontrol update`, and run again.",
     "unseen": "Make those nodes reachable, include them in any --limit, and run again.",
     "lost_peer": "Bring it back, and run again.",
+    "nfs_mount": "Unmount the shares there, or uninstall those nodes too, and run again.",
+    "fabric_member": "Start another subnet manager, or uninstall those nodes too, and run again.",
     "last_manager": "Bring one back, or take it out of the group subnet_managers.",
 }
 _MOST_NAMED = 3
@@ -162,7 +168,7 @@ class Reason:
     @property
     def ignored_by(self) -> list[str]:
         """The words of gpufleet_ignored_work that cover it, the narrowest first."""
-        is_elsewhere = self.host or self.kind in ("nfs_client", "unseen", "busy_host")
+        is_elsewhere = self.host or self.kind in ("nfs_client", "unseen", "busy_host", "nfs_mount", "fabric_member")
         return [word for word in (_WORD_OF.get(self.kind), _OTHER_NODES if is_elsewhere else None) if word]
 
 

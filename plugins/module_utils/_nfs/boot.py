@@ -68,6 +68,11 @@ def unit_file(path: str) -> str:
     return f"{DIRECTORY}/{mount_unit(path)}"
 
 
+def is_ours(path: str) -> bool:
+    """Whether a unit of ours mounts a share there."""
+    return HEADER in peek(unit_file(path))
+
+
 def is_the_sites(file: str) -> bool:
     return os.path.lexists(file) and HEADER not in peek(file)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._core import blocks, state
 from .._core.files import HEADER, peek
@@ -21,6 +21,8 @@ class Features:
     has_launcher: bool = False
     #: The inventory has declared exports here, and not only a user's own play.
     has_exports: bool = False
+    #: The folders that the collection exports, whoever has declared them.
+    exported: list[str] = field(default_factory=list)
     #: The folder to which the role spark_gpu has written.
     spark_conf_dir: str | None = None
 
@@ -33,5 +35,6 @@ def probe() -> Features:
         has_nccl_settings=bool(blocks.content(peek(libraries.NCCL_CONF))),
         has_launcher=bool(state.load(LAUNCHER_RECORD)),
         has_exports=bool(exports.get("exported")) and (not declared or any(INVENTORY in names for names in declared)),
+        exported=sorted({path for path, _client in exports.get("exported", ())}),
         spark_conf_dir=state.load("spark").get("conf_dir"),
     )

@@ -36,6 +36,7 @@ def plan(context: Context) -> Part:
         return Part()
     member = {
         **by_name(Member, context.settings, "k8s_device_plugin_"),
+        "state": "absent" if context.role == "uninstall" else setting("state"),
         "mig_strategy": setting("mig_strategy") or ("mixed" if gpu.has_mig(context.settings) else "none"),
         "replicas": setting("time_slices"),
         "runtime_class": None if setting("runtime_class") == NONE else setting("runtime_class"),

@@ -79,6 +79,7 @@ class Stage(Enum):
     VERIFY = auto()
     ALL_REDUCE = auto()
     FABRIC = auto()
+    UNINSTALL = auto()
     #: A node can pass without these having run. If they do run, their findings and errors count.
     OTHER = auto()
 

@@ -29,6 +29,7 @@ from . import (
     repositories,
     spark_gpu,
     tuning,
+    uninstall,
     upgrade,
     user_containers,
     verify,
@@ -63,6 +64,7 @@ ALL: tuple[Component, ...] = (
     upgrade.COMPONENT,
     mirror.COMPONENT,
     bundle.COMPONENT,
+    uninstall.COMPONENT,
 )
 GENERAL = general.COMPONENT.name
 CONVERTERS = {name: convert for component in ALL for name, convert in component.converters.items()}

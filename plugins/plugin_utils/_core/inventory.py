@@ -7,6 +7,8 @@ import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ansible.inventory.manager import split_host_pattern
+
 GPU_NODES, CLIENTS = "gpu_nodes", "gpu_clients"
 #: The hosts that people work on. An inventory needs one.
 WITH_THE_STACK = (GPU_NODES, CLIENTS)
@@ -49,6 +51,15 @@ def problem(
     if not {host for name in wanted for host in groups.get(name, ())}.intersection(selected):
         return f"No selected host is in {' or '.join(wanted)}. Correct --limit."
     return None
+
+
+def unnamed(limit: str | None, means_all: bool) -> str | None:
+    """Why an uninstall does not go ahead. A --limit that only excludes nodes, or takes any, names none."""
+    patterns = split_host_pattern(limit or "")
+    naming = [item for item in patterns if not item.startswith("!")]
+    if means_all or (naming and not {"all", "*"}.intersection(naming)):
+        return None
+    return "Name the nodes to uninstall with --limit. For every node, add -e uninstall_all_nodes=true."
 
 
 def _cause(groups: Mapping[str, Sequence[str]], sources: Sequence[str]) -> str:

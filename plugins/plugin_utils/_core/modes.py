@@ -20,6 +20,7 @@ class Mode(StrEnum):
     LOCK = "lock"
     ADOPT = "adopt"
     BUNDLE = "bundle"
+    UNINSTALL = "uninstall"
     #: The parts of an upgrade or a rollback that change no node.
     UPGRADE = "upgrade"
     #: These two change a drained node, whose packages have been downloaded.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ...module_utils._guard.model import Act, Answer, Kind, Reason, reasons_against
+from ...module_utils._nfs.paths import is_within
 from ...module_utils._node.node import Node
 from ...module_utils._probes import services
 from .._core.host_list import host_list
@@ -73,6 +74,27 @@ def by_reboot(node: Node, variables: Variables, needs_standby: bool = False, emp
     return hurt
 
 
+def by_retirement(node: Node, variables: Variables, leaving: Collection[str], gone: Collection[str]) -> Answer:
+    """After the survey, for a host that stops serving for good. That hurts an idle node too, unless it is `leaving`.
+
+    `gone` have had their turn. In a dry run they still answer as if they had not.
+    """
+    answers = _survey(variables)
+    readings = {host: answers.get(host, {}).get("work") for host in _clients(variables)}
+    staying = {host: answer for host, answer in answers.items() if host not in leaving}
+    hurt = Answer()
+    if services.NFS_SERVER in node.shared_services:
+        hurt += _disruption(Act.WITHDRAW, readings)
+        users = [host for host, answer in staying.items() if _mounts_from(node, answer)]
+        hurt += Answer((Reason("nfs_mount", host_list(users)),) if users else ())
+    standbys = [host for host, answer in answers.items() if answer.get("runs_subnet_manager") and host not in gone]
+    if node.runs_subnet_manager and not standbys:
+        hurt += _disruption(Act.STOP_FABRIC, readings)
+        users = [host for host, answer in staying.items() if answer.get("has_infiniband")]
+        hurt += Answer((Reason("fabric_member", host_list(users)),) if users else ())
+    return hurt
+
+
 def holders_of_files(node: Node) -> Answer:
     """The NFS clients that the server itself sees, which need not be in the inventory."""
     return Answer(tuple(node.work)).only({"nfs_client"})
@@ -93,6 +115,11 @@ def lost_peers(node: Node, variables: Variables) -> Answer:
         theirs = services_of(run.node, member_of) if "node" in run.plan else {groups[group] for group in member_of}
         found += [Reason("lost_peer", f"{host} ({service})") for service in sorted(shared & theirs)[:1]]
     return Answer(tuple(found))
+
+
+def _mounts_from(node: Node, answer: Mapping[str, Any]) -> bool:
+    """By folder alone, since a server has many names and addresses."""
+    return any(is_within(folder, path) for folder in answer.get("nfs_folders", ()) for path in node.features.exported)
 
 
 def _survey(variables: Variables) -> dict[str, Mapping[str, Any]]:

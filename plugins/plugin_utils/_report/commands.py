@@ -35,6 +35,7 @@ _COMMANDS: dict[Run, _Command] = {
     "fabric": _Command("fabric", is_limited_to_hosts=False),
     "all_reduce": _Command("all_reduce", is_limited_to_hosts=False),
     "resume": _Command("resume"),
+    "uninstall": _Command("uninstall"),
     "lock": _Command("lock", is_limited_to_hosts=False),
 }
 #: Tests of several nodes, which repeat the --limit of this run.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, get_args
 
 from ...module_utils._core.findings import UNTESTED, is_bad
+from ...module_utils._uninstall.model import DONE as UNINSTALLED
 from .model import NodeReport, Report, Standing, WaiverReport
 
 _WORST_FIRST = get_args(Standing)
@@ -39,6 +40,8 @@ def nodes(
 def _would_hide(new: NodeReport, old: NodeReport, has_absent_peers: bool) -> bool:
     """A run that has not checked a node cannot clear what an earlier one has found on it."""
     is_unchecked = not new["facts"] and any(item["check"] == UNTESTED for item in new["findings"])
+    if any((item["check"], item["status"]) == (UNINSTALLED, "pass") for item in new["findings"]):
+        return False
     is_better = _WORST_FIRST.index(new["standing"]) > _WORST_FIRST.index(old["standing"])
     is_alone = has_absent_peers and any(
         (item["check"], item["status"]) == ("peers", "skip") for item in new["findings"]

@@ -35,6 +35,9 @@ def with_next_run(item: Entry, run: RunState) -> Entry:
 
 def _default_run(item: Entry, run: RunState) -> Run | None:
     step = registry.STEPS.get(item.get("step", ""))
+    if run.mode is Mode.UNINSTALL:
+        # Any other run would install the node again. What only warns is not cured by repeating this one.
+        return "uninstall" if is_bad(item) or item["check"] == PENDING else None
     if step and step.stage is Stage.CONVERGE and (item["check"] == PENDING or item["check"].startswith(DRIFT)):
         return _SERVERS.get(registry.role_of(step.name), "site") if run.mode in _BY_MODE else None
     # The checks lacked root, and repeating the command would not change that.

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._core.findings import DRIFT, UNTESTED, is_bad
 from ...module_utils._core.plural import counted
+from ...module_utils._uninstall.model import DONE as UNINSTALLED
 from .._core.host_list import host_list
 from .._run.run_state import RunState
 from . import quarantine
@@ -23,6 +24,8 @@ _WORDS: dict[ShownStanding, str] = {
     "failed": "failed",
     "unreachable": "unreachable",
 }
+#: By the status of the finding that an uninstall ends with.
+_UNINSTALLED = {"pass": "uninstalled", "skip": "to be uninstalled"}
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,10 @@ class Fleet:
 
     def tally(self) -> str:
         quarantined = {node["name"] for node in self.nodes if quarantine.read(node)}
-        counts = Counter(quarantine.shown_standing(node, quarantined) for node in self.nodes)
-        parts = (f"{counts[standing]} {word}" for standing, word in _WORDS.items() if counts[standing])
+        counts = Counter(
+            _uninstalled(node) or _WORDS[quarantine.shown_standing(node, quarantined)] for node in self.nodes
+        )
+        parts = (f"{counts[word]} {word}" for word in (*_UNINSTALLED.values(), *_WORDS.values()) if counts[word])
         return f"{counted(len(self.nodes), 'node')}: {', '.join(parts)}"
 
     def shown(self) -> dict[str, list[Entry]]:
@@ -69,8 +74,14 @@ class Fleet:
             for node in self.nodes
             for item in node["findings"]
             if (node["standing"], item["check"], item["status"]) == ("untested", UNTESTED, "skip")
+            and not _uninstalled(node)
         }
         return [*folded({node["name"]: _note(node) for node in self.nodes}), *folded(unverified), *inactive_waivers]
+
+
+def _uninstalled(node: NodeReport) -> str | None:
+    statuses = [item["status"] for item in node["findings"] if item["check"] == UNINSTALLED]
+    return _UNINSTALLED.get(statuses[0]) if statuses and node["standing"] == "untested" else None
 
 
 def _note(node: NodeReport) -> str:

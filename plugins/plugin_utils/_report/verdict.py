@@ -146,6 +146,8 @@ def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
         return untested("warn", "The run has not reached this node yet.")
     if "node" not in run.plan:
         return untested("unknown", "The run did not contact this node.", "Run the playbook from its start.")
+    if run.mode is Mode.UNINSTALL:
+        return _after_uninstall(run)
     # A rollback runs too few roles to vouch for a host without GPUs.
     if run.mode not in _REQUIRED_STAGES or (run.mode is Mode.UPGRADE_BACK and not run.plan["is_gpu_node"]):
         return untested("skip", "This run has not verified it.")
@@ -164,6 +166,16 @@ def _untested_findings(run: RunState, is_waiting: bool) -> list[Finding]:
     return untested("unknown", f"No result came from {roles}.", "Fix any error above, and run the whole playbook.")
 
 
+def _after_uninstall(run: RunState) -> list[Finding]:
+    """No node is ok: it is either no longer looked after, or not finished."""
+    if run.outcome("uninstall_removal").get("is_done"):
+        found = "It would be uninstalled." if run.check_mode else "It is no longer managed."
+        return [finding(UNTESTED, "skip", "not tested", "", found)]
+    if any(item["check"] == PENDING or is_bad(item) for item in run.findings()):
+        return []
+    return [finding(UNTESTED, "unknown", "not tested", "", "No result came from uninstall.", "Run the whole playbook.")]
+
+
 def _fail_if_none_was_tested(runs: Mapping[str, RunState], findings: dict[str, list[Finding]]) -> None:
     """A test may skip busy nodes, but one that has skipped every node has shown nothing."""
     is_test = all(run.mode in (Mode.FABRIC, Mode.ALL_REDUCE) and not run.check_mode for run in runs.values())
@@ -175,6 +187,9 @@ def _fail_if_none_was_tested(runs: Mapping[str, RunState], findings: dict[str, l
 def _findings(run: RunState, is_active: bool) -> list[Finding]:
     found, errors = run.findings(), list(_errors(run, is_active))
     if run.mode in (Mode.VERIFY, Mode.ALL_REDUCE, Mode.RESUME, Mode.AUDIT):
+        found = [{**item, "status": "fail"} if item["check"] == PENDING else item for item in found]
+    # An uninstall that had to wait has not done what it was run for. The reboot after it may wait.
+    if run.mode is Mode.UNINSTALL and not run.check_mode and not run.outcome("uninstall_removal").get("is_done"):
         found = [{**item, "status": "fail"} if item["check"] == PENDING else item for item in found]
     if run.mode is Mode.AUDIT and run.plan.get("stack"):
         found += drift.audited(run, is_whole=not errors and not unanswered(run))

@@ -12,6 +12,7 @@ from ...module_utils._health.driver import reboot as checks
 from ...module_utils._health.driver.next_boot import next_boot
 from ...module_utils._node.node import Node
 from ...module_utils._probes.driver import RIVALS
+from .._core.modes import Mode
 from .._guard import fleet
 from .._run.run_state import RunState
 
@@ -41,6 +42,10 @@ def consent(run: RunState, is_controller: bool, dependents: Answer | None = None
 
 
 def reasons(node: Node, run: RunState) -> list[RebootReason]:
+    if run.mode is Mode.UNINSTALL:
+        # Any boot unloads what has been removed.
+        removed = run.outcome("uninstall_removal").get("reboot_for") or ()
+        return list(map(RebootReason.load, removed)) if node.boot_id == run.node.boot_id else []
     node = _as_after_install(node, run)
     if not run.plan["settings"]["nouveau_blocked"]:
         node = replace(node, loaded_modules=[name for name in node.loaded_modules if name not in RIVALS])
@@ -52,6 +57,8 @@ def reasons(node: Node, run: RunState) -> list[RebootReason]:
 
 
 def _needs_driver(node: Node, run: RunState) -> bool:
+    if run.mode is Mode.UNINSTALL:
+        return False
     return bool(run.plan["is_gpu_node"] and node.without_gpus(run.plan["settings"]["gpufleet_ignored_gpus"]).gpus)
 
 
@@ -63,7 +70,7 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
         return Decision(False, why, [reboot_did_not_help(why)])
     # A rollback goes to the driver that it has put back, whatever the inventory asks for.
     is_rollback = bool(run.outcome("upgrade_restore"))
-    driver = (None if is_rollback else run.stack.driver) or node.library_version or ""
+    driver = (None if is_rollback or run.mode is Mode.UNINSTALL else run.stack.driver) or node.library_version or ""
     blocked = checks.obstacle(_as_after_install(node, run), given, driver)
     if run.is_pending(*_INSTALLS) and not is_rollback:
         blocked = blocked or ("the driver's packages are still pending", "Converge the driver first.")
@@ -71,6 +78,8 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
         upcoming = next_boot(node, node.boot_candidates)
         if upcoming["status"] != "pass":
             return Decision(False, why, [{**upcoming, "subject": "reboot refused: next boot"}])
+    if blocked and run.mode is Mode.UNINSTALL:
+        blocked = blocked[0], blocked[1].replace(", then run site.yml again", "")
     if blocked:
         return Decision(False, why, [pending_reboot(why, *blocked)], checks.who_is_hurt(node, given))
     return Decision(True, why)

@@ -80,6 +80,14 @@ def set_default(release: str, next_kernel: Callable[[], str], changes: Changes) 
         )
 
 
+def release_default(changes: Changes) -> None:
+    """`set_options` then rewrites the menu, and does so after an interruption too."""
+    if HEADER in peek(KERNEL_FILE):
+        if not changes.check_mode:
+            state.save(_STALE, {"stale": True})
+        changes.file(KERNEL_FILE, None)
+
+
 def _rewrite_menu() -> None:
     run(["update-grub"], _TIMEOUT_S).check("rewrite GRUB's menu")
 

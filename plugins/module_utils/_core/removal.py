@@ -1,0 +1,22 @@
+"""Finding and deleting the files that the collection has written. The diff shows no content, which may be a secret."""
+
+from __future__ import annotations
+
+import glob
+import os
+
+from .files import HEADER, Changes, peek
+
+
+def ours(*patterns: str) -> list[str]:
+    """The files that match and have our header. Anything else at such a path is the site's."""
+    found = sorted({path for pattern in patterns for path in glob.glob(pattern)})
+    return [path for path in found if os.path.isfile(path) and not os.path.islink(path) and HEADER in peek(path)]
+
+
+def delete(path: str, changes: Changes) -> None:
+    """A file or a link that the caller knows to be ours."""
+    if os.path.lexists(path):
+        changes.note(path, "present", "", "delete")
+        if not changes.check_mode:
+            os.unlink(path)
