@@ -29,7 +29,7 @@
       ansible.builtin.import_role:
         name: gpufleet.cluster.verify
         tasks_from: check
-      when: _gpufleet_plan.is_gpu_node | default(false)
+      when: _gpufleet_plan.is_gpu_node | default(false) or _gpufleet_plan.is_client | default(false)
       tags: [always, verify]
 
     - name: Make a dry run of site.yml

@@ -6,7 +6,10 @@
     _hosts_playbook: mirror
 
 - name: Export a mirror
-  hosts: ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
+  # A GPU node comes first, since the first host's settings say where the mirror goes.
+  hosts:
+    - "{{ 'gpu_nodes' if 'gpu_nodes' in groups else 'gpu_clients' }}"
+    - ~^(gpu_nodes|gpu_clients|subnet_managers|nfs_servers)$
   gather_facts: false
   tags: [mirror]
   roles:

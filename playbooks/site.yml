@@ -43,7 +43,7 @@
           ansible.builtin.import_role:
             name: gpufleet.cluster.verify
             tasks_from: check
-          when: _gpufleet_plan.is_gpu_node
+          when: _gpufleet_plan.is_gpu_node or _gpufleet_plan.is_client
           tags: [verify]
       # A node that breaks stays in the play, so that there is a summary even if all do. The summary fails it.
       rescue:

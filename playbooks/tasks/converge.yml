@@ -50,7 +50,7 @@
   tags: [rdma]
 
 - name: Install the NVIDIA stack
-  when: _gpufleet_plan.is_gpu_node
+  when: _gpufleet_plan.is_gpu_node or _gpufleet_plan.is_client
   block:
     - name: Install the driver
       ansible.builtin.import_role:
@@ -58,6 +58,7 @@
         tasks_from: install
         rolespec_validate: false
         public: false
+      when: _gpufleet_plan.is_gpu_node
       tags: [nvidia_driver]
 
     - name: Install CUDA
@@ -88,6 +89,7 @@
         tasks_from: install
         rolespec_validate: false
         public: false
+      when: _gpufleet_plan.is_gpu_node
       tags: [container_toolkit]
 
 - name: Install the host's components

@@ -24,7 +24,9 @@ class ActionModule(FleetAction):
         if refused := {host: run.plan["findings"] for host, run in read.items() if not run.plan["stack"]}:
             show(refused)
             raise AnsibleActionFail("Nothing was written: see the findings above.")
-        unread = [host for host in dict.fromkeys([*runs, *task_vars["groups"]["gpu_nodes"]]) if host not in read]
+        unread = [
+            host for host in dict.fromkeys([*runs, *task_vars["groups"].get("gpu_nodes", ())]) if host not in read
+        ]
         try:
             folder = variables.folder_of(task_vars.get("ansible_inventory_sources", ()))
             adoption = inventory.adopt(read, folder, is_whole=not unread)

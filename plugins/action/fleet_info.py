@@ -7,6 +7,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._actions.action import FleetAction
+from ..plugin_utils._clients import agreement
 
 
 class ActionModule(FleetAction):
@@ -17,5 +18,6 @@ class ActionModule(FleetAction):
         return {
             "changed": False,
             "roles_off": sorted(set.intersection(*off_by_host)) if off_by_host else [],
+            "clients_wait": agreement.waiting(runs),
             "late_servers": [host for host, run in runs.items() if run.outcome("nfs_server_packages").get("pending")],
         }

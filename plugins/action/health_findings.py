@@ -33,6 +33,6 @@ class ActionModule(NodeAction):
             "changed": False,
             "findings": verification.weigh(health["findings"], run, mode, managers),
             "facts": health["facts"],
-            "pins": verification.pins(run, mode),
+            "pins": verification.pins_for_peers(run, mode),
             "can_run_cuda": "gpu.smi" in passed and not run.is_pending("nvidia_driver_activation"),
         }

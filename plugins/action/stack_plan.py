@@ -15,6 +15,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ..module_utils._core.findings import is_bad
 from ..module_utils._nfs.callers import INVENTORY
 from ..plugin_utils._actions.action import NodeAction
+from ..plugin_utils._clients.inheritance import Inheritance
 from ..plugin_utils._components import registry
 from ..plugin_utils._core import node
 from ..plugin_utils._core.modes import Mode
@@ -41,10 +42,10 @@ _SUDO_RS = (
 )
 
 
-def _place(task_vars: dict[str, Any]) -> plan.Place:
+def _place(task_vars: dict[str, Any], inherited: Inheritance) -> plan.Place:
     groups = frozenset(map(str, task_vars["group_names"]))
     managers = list(task_vars["groups"]["subnet_managers"]) if "subnet_managers" in groups else []
-    return plan.Place(groups, managers.index(task_vars["inventory_hostname"]) if managers else None)
+    return plan.Place(groups, managers.index(task_vars["inventory_hostname"]) if managers else None, inherited)
 
 
 class ActionModule(NodeAction):
@@ -92,7 +93,8 @@ class ActionModule(NodeAction):
         path = None if component and component.ignores_lock else self.lock_path(task_vars)
         is_written = locks or mode is Mode.ADOPT
         lock, problems = binding.open_lock(path, bool(typed.get("gpufleet_lock_file")), is_written)
-        result = plan.make(typed, node.load(probed["node"]), date.today(), _place(task_vars), lock, purpose)
+        place = _place(task_vars, self.inherited(task_vars))
+        result = plan.make(typed, node.load(probed["node"]), date.today(), place, lock, purpose)
         result["findings"] += [*problems, *([claims.refusal(probed["rival"])] if probed.get("rival") else ())]
         list_setting = component.lists.get(purpose.role or "") if component else None
         result["caller"] = callers.name(self._task, task_vars, list_setting) if list_setting else INVENTORY

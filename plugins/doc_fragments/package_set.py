@@ -87,6 +87,10 @@ options:
       locked:
         description: The version of every member, from a lock file. It takes the place of resolving the set.
         type: dict
+      running_programs:
+        description: With V(wait), no package is replaced or removed while a program uses it.
+        type: str
+        choices: [wait, ignore]
       defer:
         description: If given, no package changes, and any work is returned as pending.
         type: dict

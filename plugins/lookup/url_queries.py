@@ -45,6 +45,8 @@ from ..plugin_utils._settings import secrets
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[dict[str, str]]:
         own = [self._templar.template(variables[name]) for name in secrets.DOWNLOADS if name in variables]
+        inherited = variables.get("_gpufleet_plan", {}).get("inherited", {})
+        own += [variables["hostvars"][inherited[name]][name] for name in secrets.DOWNLOADS if name in inherited]
         hosts = (variables["hostvars"][host] for host in terms)
         return secrets.url_queries(
             [*own, *(host[name] for host in hosts for name in secrets.DOWNLOADS if name in host)]

@@ -25,6 +25,10 @@ options:
   module_dir:
     description: The folder under which to write C(cuda/X.Y). A file there that the site wrote is left alone.
     type: path
+  running_programs:
+    description: With V(wait), the link also stays while a program runs from the default toolkit.
+    type: str
+    choices: [wait, ignore]
 """
 
 EXAMPLES = r"""
@@ -46,11 +50,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.module import converge
 from ..module_utils._cuda import cuda_environment
+from ..module_utils._guard.model import RUNNING_PROGRAMS
 
 
 def main() -> None:
     options = {"toolkits": {"type": "list", "elements": "str", "required": True}, "module_dir": {"type": "path"}}
-    module = AnsibleModule(options, supports_check_mode=True)
+    module = AnsibleModule({**options, **RUNNING_PROGRAMS}, supports_check_mode=True)
     converge(module, lambda changes: cuda_environment.apply(module.params, changes))
 
 

@@ -27,6 +27,10 @@ options:
       python: {description: Its interpreter., type: path, required: true}
       framework: {description: The framework to check., type: str, choices: [pytorch, tensorflow], default: pytorch}
       cpu: {description: Whether it is a build for the CPU and is checked there., type: bool, default: false}
+  without_gpus:
+    description: For a node that has none. Every environment is checked on the CPU, also in check mode.
+    type: bool
+    default: false
   timeout:
     description: Seconds for each environment.
     type: float
@@ -72,6 +76,7 @@ _ENVIRONMENT = {
 def main() -> None:
     options = {
         "environments": {"type": "list", "elements": "dict", "required": True, "options": _ENVIRONMENT},
+        "without_gpus": {"type": "bool", "default": False},
         "timeout": {"type": "float", "default": 300},
     }
     module = AnsibleModule({**options, **idle.OPTIONS, **SUMMARISED}, supports_check_mode=True)
@@ -79,7 +84,7 @@ def main() -> None:
     def work(changes: Changes) -> dict[str, Any]:
         answers = {}
         for item in module.params["environments"]:
-            is_on_cpu = item["cpu"] and not module.check_mode
+            is_on_cpu = module.params["without_gpus"] or (item["cpu"] and not module.check_mode)
             access = None if is_on_cpu else idle.ask(module.params, module.check_mode, is_heavy=False)
             found, answer = check.check(
                 item["name"], item["python"], item["framework"], access, module.params["timeout"]

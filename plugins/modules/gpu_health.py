@@ -110,6 +110,10 @@ options:
     type: list
     elements: str
     default: []
+  without_gpus:
+    description: For a login, build or CPU node. Only the libraries, their files, the host and the mounts are checked.
+    type: bool
+    default: false
   timeout:
     description: Seconds that nvidia-smi may take, and that CUDA may take to start.
     type: int
@@ -180,6 +184,7 @@ OPTIONS = {
     "kernel_modules": {"type": "str", "choices": ["open", "proprietary"]},
     "services": {"type": "list", "elements": "str"},
     "imex": {"type": "bool", "default": False},
+    "without_gpus": {"type": "bool", "default": False},
     "outstanding": {**_NAMES, "choices": ["packages", "activation"]},
     "runtimes": {"type": "list", "elements": "str", "choices": ["containerd", "crio", "docker"]},
     "gpudirect": {"type": "str", "choices": ["auto", "dmabuf", "peermem", "none"], "default": "auto"},

@@ -23,6 +23,10 @@ options:
     description: The folder, on the node's own disk.
     type: path
     default: /opt/gpufleet/envs
+  running_programs:
+    description: With V(ignore), only a job keeps the link from moving. With V(wait), the remedy says how to go ahead.
+    type: str
+    choices: [wait, ignore]
 """
 
 EXAMPLES = r"""
@@ -51,10 +55,11 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge, narrow_no_log
 from ..module_utils._frameworks import environments, model
+from ..module_utils._guard.model import RUNNING_PROGRAMS
 
 
 def main() -> None:
-    options = {**model.OPTIONS, "prefix": {"type": "path", "default": "/opt/gpufleet/envs"}}
+    options = {**model.OPTIONS, **RUNNING_PROGRAMS, "prefix": {"type": "path", "default": "/opt/gpufleet/envs"}}
     module = AnsibleModule(options, supports_check_mode=True)
     params = module.params
     narrow_no_log(module, model.logins(params))

@@ -40,6 +40,10 @@ options:
   defer:
     description: Why nothing is to be installed yet.
     type: str
+  running_programs:
+    description: With V(wait), a tree is also left as it is while a program runs from it.
+    type: str
+    choices: [wait, ignore]
 """
 
 EXAMPLES = r"""
@@ -71,6 +75,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.download import ACCESS_OPTION, Access
 from ..module_utils._core.files import Changes
 from ..module_utils._core.module import converge
+from ..module_utils._guard.model import RUNNING_PROGRAMS
 from ..module_utils._runfiles import trees
 
 
@@ -81,11 +86,11 @@ def main() -> None:
         "defer": {"type": "str"},
         "access": ACCESS_OPTION,
     }
-    module = AnsibleModule(options, supports_check_mode=True)
+    module = AnsibleModule({**options, **RUNNING_PROGRAMS}, supports_check_mode=True)
     component, wanted, defer, access = (module.params[name] for name in options)
 
     def work(changes: Changes) -> dict[str, Any]:
-        keeper = trees.Keeper(Access(**access), defer, changes)
+        keeper = trees.Keeper(Access(**access), defer, changes, module.params["running_programs"])
         waiting = [(keeper.cuda if component == "cuda" else keeper.cudnn)(trees.Tree(**item)) for item in wanted]
         return {"pending": any(waiting)}
 

@@ -11,8 +11,7 @@ from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, is_the_sites, list_dir
 from .._core.findings import pending
 from .._core.runner import run
-from .._guard.local import who_is_hurt
-from .._guard.model import Act
+from .._guard.local import by_replacing_software
 from .._overrides import linker, plain
 
 _LINK = "/usr/local/cuda"
@@ -44,10 +43,12 @@ prepend-path LD_LIBRARY_PATH {root}/lib64
 
 def apply(params: Mapping[str, Any], changes: Changes) -> None:
     """The work of the module `cuda_environment`."""
-    converge(params["toolkits"], params["module_dir"], changes)
+    converge(params["toolkits"], params["module_dir"], changes, params.get("running_programs"))
 
 
-def converge(toolkits: Sequence[str], module_dir: str | None, changes: Changes) -> None:
+def converge(
+    toolkits: Sequence[str], module_dir: str | None, changes: Changes, running_programs: str | None = None
+) -> None:
     """The first of `toolkits` is the default."""
     default = toolkits[0] if toolkits else None
     for version in toolkits:
@@ -56,7 +57,7 @@ def converge(toolkits: Sequence[str], module_dir: str | None, changes: Changes) 
     changes.file(_PROFILE, default and _PROFILE_TEXT)
     changes.file(_LINKER, default and f"# {HEADER}\n{_LINK}/lib64\n")
     if default:
-        _select(f"{_LINK}-{default}", changes)
+        _select(f"{_LINK}-{default}", changes, running_programs)
         changes.findings += plain.login_variables(_PROFILE, {"CUDA_HOME": _LINK})
         changes.findings += linker.check(_LINKER, f"{_LINK}/lib64", "libcudart.so.")
     if (changes.changed or _cache_is_stale()) and not changes.check_mode:
@@ -87,7 +88,7 @@ def _cache_is_stale() -> bool:
     return not os.path.exists("/etc/ld.so.cache") or max(inputs, default=0) > os.stat("/etc/ld.so.cache").st_mtime_ns
 
 
-def _select(root: str, changes: Changes) -> None:
+def _select(root: str, changes: Changes, running_programs: str | None) -> None:
     """In manual mode, so that installing a newer toolkit does not move the link."""
     if os.path.isdir(_LINK) and not os.path.islink(_LINK):
         raise GpufleetError(f"{_LINK} is a directory, where NVIDIA's packages keep a link.", "Move it away.")
@@ -96,9 +97,10 @@ def _select(root: str, changes: Changes) -> None:
     moves = current != os.path.realpath(root)
     if not moves and "\nStatus: manual\n" in query:
         return
-    jobs = who_is_hurt(Act.REPLACE)
-    if current and moves and jobs:
-        remedy = "Run site.yml again when the node is idle."
+    # A build that is under way would go on with another compiler.
+    jobs = by_replacing_software([f"{_LINK}/", f"{current}/"], running_programs) if current and moves else None
+    if jobs:
+        remedy = jobs.remedy if "software_user" in jobs.kinds else "Run site.yml again when the node is idle."
         changes.findings.append(pending("cuda", f"point {_LINK} at {root}", str(jobs), remedy))
         return
     changes.note(_LINK, f"{current} (automatic)" if current and not moves else current or "", root)

@@ -48,10 +48,12 @@ def check(name: str, python: str, framework: str, access: Access | None, timeout
     subject, count = f"environment {name}", len(access.gpus) if access else 1
     if access and access.obstacle:
         return access.refusal(CHECK, subject), None
-    visible = access.environment() if access else {"CUDA_VISIBLE_DEVICES": ""}
+    visible = access.environment() if access else {"CUDA_VISIBLE_DEVICES": "", "PYTHONDONTWRITEBYTECODE": "1"}
     result, answers = _start([python], [framework, access is None], visible, timeout_s)
     expected = f"a right matrix product on {counted(count, 'GPU') if access else 'the CPU'}"
     remedy = "Check that the environment's CUDA version supports the driver and the GPU, and see `dmesg` for an Xid."
+    if not access:
+        remedy = "Run site.yml, which builds it if it is missing or has changed. Otherwise remove its link first."
     if not (result.ok and answers):
         return finding(CHECK, _failure_status(result), subject, expected, _cause(result), remedy), None
     devices = answers[0]["devices"]

@@ -11,10 +11,11 @@ from typing import Any, Sequence
 from .._core import state
 from .._core.errors import GpufleetError
 from .._core.files import Changes, list_dir, open_umask
-from .._core.findings import pending
+from .._core.findings import Finding, pending
 from .._core.plan_items import Item
 from .._core.runner import run
-from .._guard.local import by_replacing
+from .._guard.local import by_replacing, by_replacing_software
+from .._guard.model import Answer
 from .._platform import transactions
 from .._platform.model import Step
 from .._platform.sources import Sources
@@ -62,8 +63,8 @@ def _converge(prefix: str, wanted: Environment, tools: Tools, changes: Changes) 
     if wanted.defer and not is_absent:
         changes.findings.append(pending("frameworks", work, wanted.defer, "Upgrade the driver, then run site.yml."))
         return False
-    if user := _user(link, builds):
-        changes.findings.append(pending("frameworks", work, user, _WHEN_IDLE))
+    if user := _user(link, builds, tools):
+        changes.findings.append(_waits(work, user))
         return False
     if changes.check_mode:
         changes.note(link, *difference, act=None)
@@ -78,7 +79,7 @@ def _converge(prefix: str, wanted: Environment, tools: Tools, changes: Changes) 
         _prune(builds, link)
         state.forget(f"frameworks/{wanted.name}")
     elif user := _replace(link, builds, wanted, tools):
-        changes.findings.append(pending("frameworks", work, user, _WHEN_IDLE))
+        changes.findings.append(_waits(work, user))
         return False
     changes.note(link, *difference)
     return not is_absent
@@ -125,14 +126,19 @@ def _content(folder: str) -> list[str]:
     return [os.path.basename(os.path.realpath(f"{folder}/bin/python")), *sorted(packages)]
 
 
-def _user(link: str, builds: str) -> str | None:
+def _waits(work: str, user: Answer) -> Finding:
+    return pending("frameworks", work, str(user), user.remedy if "software_user" in user.kinds else _WHEN_IDLE)
+
+
+def _user(link: str, builds: str, tools: Tools) -> Answer | None:
     """Python imports lazily through the link, so even a process that has no GPU would get a mixture."""
     if not os.path.lexists(link):
         return None
-    return str(by_replacing([f"{builds}/", f"{link}/bin/"])) or None
+    paths = [f"{builds}/", f"{link}/bin/"]
+    return by_replacing_software(paths, tools.running_programs) if tools.running_programs else by_replacing(paths)
 
 
-def _replace(link: str, builds: str, wanted: Environment, tools: Tools) -> str | None:
+def _replace(link: str, builds: str, wanted: Environment, tools: Tools) -> Answer | None:
     """What came to use the old build while the new one was being made, if anything did."""
     seed = pip.seed()
     if not seed:
@@ -143,7 +149,7 @@ def _replace(link: str, builds: str, wanted: Environment, tools: Tools) -> str |
     try:
         with tempfile.TemporaryDirectory(dir=builds) as scratch:
             files = build.build(wanted, _known(wanted), folder, seed, tools, scratch)
-        if user := _user(link, builds):
+        if user := _user(link, builds, tools):
             return user
         run(["sync", "--file-system", folder], 600)
         record = {"asked": wanted.asked(), "files": files, "folder": folder, "content": _content(folder)}

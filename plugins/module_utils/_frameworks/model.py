@@ -89,6 +89,7 @@ class Tools:
     conda: str | None = None
     conda_channel: str = "conda-forge"
     access: Access = field(default_factory=Access)
+    running_programs: str | None = None
 
 
 def read(params: Mapping[str, Any]) -> tuple[list[Environment], Tools]:

@@ -43,13 +43,20 @@ def by_unmount(path: str, ignored: Collection[str] = ()) -> Answer:
     return Answer(tuple(_of("file_user", file_users.working_in(path)))) or who_is_hurt(Act.UNMOUNT, ignored)
 
 
-def by_replacing(prefixes: Sequence[str]) -> Answer:
+def by_replacing(prefixes: Sequence[str], kind: Kind = "file_user") -> Answer:
     """Who is hurt by replacing these folders. Any process that runs from them could load a mix of old and new."""
     jobs = who_is_hurt(Act.REPLACE)
     if jobs:
         return jobs
     users = file_users.running_from(prefixes)
-    return Answer((Reason("unreadable", "a process"),) if users is None else tuple(_of("file_user", users)))
+    return Answer((Reason("unreadable", "a process"),) if users is None else tuple(_of(kind, users)))
+
+
+def by_replacing_software(paths: Sequence[str], running_programs: str | None) -> Answer:
+    """The jobs, and with `wait` also the programs that run from these paths. A login alone is never hurt."""
+    if running_programs == "wait" and paths:
+        return by_replacing(paths, "software_user")
+    return who_is_hurt(Act.REPLACE)
 
 
 def by_withdrawal(folder: str, loses: Callable[[str], bool]) -> Answer:

@@ -22,6 +22,7 @@ Kind = Literal[
     "container",
     "stopped_containers",
     "file_user",
+    "software_user",
     "nfs_client",
     "not_drained",
     "silent_scheduler",
@@ -77,7 +78,7 @@ _SCHEDULED: frozenset[Kind] = UNDRAINABLE | {"slurm_job", "not_drained", "silent
 HURT_BY: dict[Act, frozenset[Kind]] = {
     Act.RELOAD: _JOBS,
     Act.RESTART: _JOBS | {"stopped_containers"},
-    Act.REPLACE: _JOBS | {"file_user"},
+    Act.REPLACE: _JOBS | {"file_user", "software_user"},
     Act.RECONFIGURE: _JOBS,
     Act.RECONFIGURE_AT_BOOT: frozenset(("slurm_step", "batch_job", "gpu_container")),
     Act.TEST: _JOBS | {"gpu_load"},
@@ -94,6 +95,7 @@ HURT_BY: dict[Act, frozenset[Kind]] = {
 _WORD_OF: dict[Kind, str] = {
     "login": "logins",
     "user_process": "user_processes",
+    "software_user": "user_processes",
     "container": "containers",
     "other_scheduler": "other_schedulers",
 }
@@ -103,6 +105,9 @@ _SURELY_A_JOB: frozenset[Kind] = frozenset(("slurm_step", "slurm_job", "batch_jo
 IGNORABLE = (*_WORD_OF.values(), _OTHER_NODES)
 #: The option of a module that takes that setting.
 IGNORED_WORK = {"ignored_work": {"type": "list", "elements": "str", "choices": list(IGNORABLE), "default": []}}
+
+#: The option of a module that replaces software on a node without GPUs, where no GPU job shows that it is in use.
+RUNNING_PROGRAMS = {"running_programs": {"type": "str", "choices": ["wait", "ignore"]}}
 
 #: The option of a module that is told of the work on other nodes, as reasons.
 WORK_ELSEWHERE = {"work_elsewhere": {"type": "list", "elements": "dict", "default": []}}
@@ -121,6 +126,7 @@ _CLAUSES: dict[Kind, str] = {
     "container": "a container is running {who}",
     "stopped_containers": "a restart would stop {who}",
     "file_user": "{who} use{s} it",
+    "software_user": "{who} use{s} it",
     "nfs_client": "{who} hold{s} files on it over NFS",
     "not_drained": "{who}",
     "silent_scheduler": "{who}",
@@ -138,6 +144,7 @@ _CLAUSES: dict[Kind, str] = {
     "fabric_member": "{who} would be left without a subnet manager",
 }
 _REMEDIES: dict[Kind, str] = {
+    "software_user": "Run again when those programs have ended.",
     "not_drained": "Drain the node, and run again.",
     "silent_scheduler": "Bring the scheduler back, drain the node, and run again.",
     "stopped_containers": "Stop the containers or drain the node, then run again.",

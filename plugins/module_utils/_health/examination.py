@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import functools
 import time
-from typing import Callable
+from typing import Callable, Iterable
 
 from .._core import isolated
 from .._core.findings import UNTESTED, Finding, finding
 from .._platform import package_groups
 from .._probes import essentials, machine
 from .._probes.essentials import Essentials
+from .._probes.nvidia_smi import query
 from .acs import area as acs
 from .containers import area as containers
 from .driver import area as driver
@@ -48,20 +49,27 @@ _AREAS: dict[Area, tuple[str, str]] = {
     mounts.examine: ("host.mounts", "the mounts"),
     containers.examine: ("container.runtime", "CDI and the container runtimes"),
 }
+_WITHOUT_GPUS = (libraries.examine, stack_files.examine, host.examine, mounts.examine)
 
 
 def examine(settings: Settings) -> HealthResult:
     found_node, installed = essentials.probe()
     node = found_node.without_gpus(settings.ignored_gpus)
     is_virtual = machine.is_virtual()
+    if settings.without_gpus:
+        context = Context(node, query.empty(), settings, is_virtual, installed)
+        return _with_areas(HealthResult(facts=Facts(driver=None, gpus=[])), _WITHOUT_GPUS, context)
     expected = expectation(node, settings, is_virtual)
     has_fabric = driver.MANAGER in expected.services or settings.imex
     smi, cuda = driver.ask(node, settings.ignored_gpus, has_fabric, settings.smi_timeout_s, settings.fabric_timeout_s)
     loaded = node.loaded_driver.version if node.loaded_driver else None
     whole = HealthResult(verify(node, smi, cuda, expected), Facts(driver=loaded))
-    context = Context(node, smi, settings, is_virtual, installed)
-    for area in _AREAS:
-        part = _examine_until_up(area, context, settings.port_timeout_s if area is rdma.examine else 0)
+    return _with_areas(whole, _AREAS, Context(node, smi, settings, is_virtual, installed))
+
+
+def _with_areas(whole: HealthResult, areas: Iterable[Area], context: Context) -> HealthResult:
+    for area in areas:
+        part = _examine_until_up(area, context, context.settings.port_timeout_s if area is rdma.examine else 0)
         whole.findings += part.findings
         whole.facts.update(part.facts)
     needing_root = [item["check"] for item in whole.findings if item.get("unread") == "needs_root"]

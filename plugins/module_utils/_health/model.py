@@ -43,6 +43,8 @@ class Settings:
     services: Sequence[str] | None = None
     modules: Sequence[str] = ()
     imex: bool = False
+    #: A login, build or CPU node, of which nothing is asked that needs a GPU.
+    without_gpus: bool = False
     #: packages or activation, where that work is known to be still to do.
     outstanding: Sequence[str] = ()
     smi_timeout_s: float = 60

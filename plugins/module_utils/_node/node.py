@@ -21,7 +21,18 @@ from .._packages import holds
 from .._packages.record import Record
 from .._platform import conventions, database
 from .._platform.model import Installed, unmet_dependencies
-from .._probes import driver, essentials, kernels, libraries, runfile, secure_boot, services, system, unpackaged
+from .._probes import (
+    driver,
+    essentials,
+    kernels,
+    libraries,
+    network,
+    runfile,
+    secure_boot,
+    services,
+    system,
+    unpackaged,
+)
 from .._probes.essentials import OF_INTEREST, Essentials
 from .._probes.secure_boot import SecureBoot
 from .._probes.unpackaged import Unpackaged
@@ -62,6 +73,7 @@ class Node(Essentials):
     features: Features = field(default_factory=Features)
     #: Why our block in nccl.conf could not be written.
     nccl_conf_obstacle: str | None = None
+    addresses: list[str] = field(default_factory=list)
     disks: dict[str, system.Disk] = field(default_factory=dict)
     gpu_roles: summary.Summary = field(default_factory=summary.Summary)
     upgrade: journal.Summary = field(default_factory=journal.Summary)
@@ -103,6 +115,7 @@ def _read(ask_schedulers: bool, names: Names | None, installed: dict[str, Instal
         has_imex_domain=os.path.exists("/etc/nvidia-imex/nodes_config.cfg"),
         features=features.probe(),
         nccl_conf_obstacle=blocks.obstacle(libraries.NCCL_CONF),
+        addresses=network.own_addresses(),
         disks=system.disks(),
         gpu_roles=summary.probe(),
         upgrade=journal.summary(),

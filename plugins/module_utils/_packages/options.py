@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from .._guard.model import RUNNING_PROGRAMS
 from .._platform.model import Request
 from .._platform.sources import REPOSITORY_OPTIONS, Sources
 
@@ -30,6 +31,7 @@ SET_OPTIONS: dict[str, Any] = {
             "absent": _NAMES,
             "forbidden": _NAMES,
             "locked": {"type": "dict"},
+            **RUNNING_PROGRAMS,
             "defer": {
                 "type": "dict",
                 "options": dict.fromkeys(("reason", "remedy", "next_run", "unless_release"), _TEXT),

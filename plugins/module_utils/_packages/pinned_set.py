@@ -9,9 +9,9 @@ from .._core import plan_items
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import Run, pending
-from .._guard.local import who_is_hurt
+from .._guard.local import by_replacing_software, who_is_hurt
 from .._guard.model import Act
-from .._platform import conventions, database, pins, transactions
+from .._platform import conventions, database, package_files, pins, transactions
 from .._platform.model import Installed, Request, Step
 from .._platform.sources import Sources
 from .._platform.transactions import Session
@@ -112,7 +112,7 @@ class PinnedSet:
             # A download takes minutes, and a job may have started meanwhile.
             conflict = self._conflict_with_jobs(planned, session)
         if conflict:
-            return self._put_off(record, planned.steps, self._summary(planned), conflict, _WHEN_IDLE)
+            return self._put_off(record, planned.steps, self._summary(planned), *conflict)
 
         if self.changes.check_mode:
             note_steps(planned.steps, self.changes, session.download_bytes(planned.steps))
@@ -126,15 +126,20 @@ class PinnedSet:
         Record(self.request.identity(), planned.members, sorted(outsiders)).save(self.request.name)
         return result
 
-    def _conflict_with_jobs(self, planned: Plan, session: Session) -> str | None:
-        jobs = who_is_hurt(Act.REPLACE) if planned.steps else None
+    def _conflict_with_jobs(self, planned: Plan, session: Session) -> tuple[str, str] | None:
+        """Why the steps must wait, and the remedy."""
+        is_watched = self.request.running_programs == "wait"
+        replaced = [step.name for step in planned.steps if step.before is not None and is_watched]
+        paths = [path for name in replaced for path in package_files.here().runnable(name)]
+        jobs = by_replacing_software(paths, self.request.running_programs) if planned.steps else None
         if not jobs:
             return None
+        remedy = jobs.remedy if "software_user" in jobs.kinds else _WHEN_IDLE
         for step in planned.steps:
             if step.before is not None:
-                return f"{jobs}, and {step.name} would be {'replaced' if step.after else 'removed'}"
+                return f"{jobs}, and {step.name} would be {'replaced' if step.after else 'removed'}", remedy
         effect = session.side_effect(planned.steps)
-        return f"{jobs}, and {effect}" if effect else None
+        return (f"{jobs}, and {effect}", remedy) if effect else None
 
     def _transact(self, record: Record, planned: Plan, session: Session) -> None:
         name = self.request.name

@@ -232,6 +232,8 @@ class Request:
     released: bool = False
     #: Why the set may not change now, whatever the node is doing.
     defer: Mapping[str, str] = field(default_factory=dict)
+    #: With `wait`, no member is replaced or removed while a program uses it.
+    running_programs: str | None = None
     #: Why it may not be installed on this node at all.
     refuse: Mapping[str, str] = field(default_factory=dict)
     #: How far the set may change packages that the node had before it. Empty allows anything.
@@ -269,6 +271,7 @@ class Request:
             forbidden=tuple(rules.get("forbidden") or ()),
             released=params.get("state") == "released",
             defer=_stated(rules.get("defer")),
+            running_programs=rules.get("running_programs"),
             refuse=_stated(rules.get("refuse")),
             protect=_stated(rules.get("protect")),
             locked={item.name: item.version for item in map(_locked, (rules.get("locked") or {}).items())},

@@ -18,6 +18,9 @@ class PackageFiles(Protocol):
         A package's record has `checked_ns`, the time up to which its files were found right, and the `excused` paths.
         """
 
+    def runnable(self, name: str) -> list[str]:
+        """The programs and shared libraries of an installed package, by their real paths."""
+
     def checksums(self, paths: Sequence[str]) -> dict[str, str]:
         """Of the same kind as those in `Files.touched`. A file that cannot be read has none."""
 

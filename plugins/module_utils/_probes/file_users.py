@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import tempfile
 from typing import Sequence
 
 from .._core import isolated
@@ -35,9 +36,12 @@ def running_from(prefixes: Sequence[str]) -> list[Process] | None:
     files = {
         f"{processes.PROC}/{item.pid}/{name}": item for item in processes.running() for name in ("maps", "cmdline")
     }
-    patterns = [word for prefix in prefixes for word in ("-e", prefix)]
-    # In a child, since reading these files of a stuck process blocks.
-    found = run(["xargs", "-0", "grep", "-lsF", *patterns], _TIMEOUT_S, stdin="\0".join(files).encode())
+    # In a file, since a toolkit has more programs and libraries than fit on a command line.
+    with tempfile.NamedTemporaryFile() as patterns:
+        patterns.write(b"\n".join(map(os.fsencode, prefixes)))
+        patterns.flush()
+        # In a child, since reading these files of a stuck process blocks.
+        found = run(["xargs", "-0", "grep", "-lsFf", patterns.name], _TIMEOUT_S, stdin="\0".join(files).encode())
     return None if found.timed_out else list(dict.fromkeys(files[path] for path in found.stdout.splitlines()))
 
 

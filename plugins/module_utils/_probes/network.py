@@ -18,6 +18,12 @@ def listening_ports() -> set[int]:
     return {int(port, 16) for port in re.findall(rf"^ *\d+: \w+:([0-9A-F]{{4}}) \S+ {_LISTEN} ", table, re.MULTILINE)}
 
 
+def own_addresses() -> list[str]:
+    """The node's IPv4 addresses but for the loopback's. From procfs, so that no program need be started."""
+    found = re.findall(r"-- ([0-9.]+)\n +/32 host LOCAL", peek("/proc/net/fib_trie"))
+    return [address for address in dict.fromkeys(found) if not address.startswith("127.")]
+
+
 def addresses() -> dict[str, list[str]]:
     """Each interface's IPv4 addresses with their prefix lengths, those of the default route's interface first."""
     routes = sorted(_ip("route", "show", "default"), key=lambda route: route.get("metric", 0))

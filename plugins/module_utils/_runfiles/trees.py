@@ -16,8 +16,7 @@ from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, list_dir, open_umask, peek
 from .._core.findings import pending
 from .._core.runner import run
-from .._guard.local import who_is_hurt
-from .._guard.model import Act
+from .._guard.local import by_replacing_software
 from .._platform import versions
 from .._probes import filesystems, libraries
 from . import contents, store
@@ -57,6 +56,7 @@ class Keeper:
     access: Access
     defer: str | None
     changes: Changes
+    running_programs: str | None = None
 
     def cuda(self, tree: Tree) -> bool:
         """Whether the work is pending. The toolkit is made to look like a packaged one, which the rest relies on."""
@@ -119,12 +119,12 @@ class Keeper:
         if filesystems.is_shared(tree.prefix):
             raise GpufleetError(f"{tree.prefix} is shared with other nodes.", "Choose a prefix on the node's own disk.")
         work = f"{'install' if is_present else 'remove'} {role} {tree.version}"
-        if self._waits(role, work, self.defer if is_present else None):
+        if self._waits(role, work, old, self.defer if is_present else None):
             return True
         if not self.changes.check_mode:
             source = store.obtain(tree.url, tree.sha256, self.access) if is_present else None
             # A download takes minutes, and a job may have started meanwhile.
-            if self._waits(role, work, None):
+            if self._waits(role, work, old, None):
                 return True
             _replace(f"runfiles/{name}", record, tree, source, fill)
         self.changes.note(
@@ -138,10 +138,11 @@ class Keeper:
             self.changes.plan(*store.downloads(f"{role} {tree.version}", tree.sha256))
         return False
 
-    def _waits(self, role: str, work: str, reason: str | None) -> bool:
-        jobs = who_is_hurt(Act.REPLACE)
+    def _waits(self, role: str, work: str, old_prefix: str | None, reason: str | None) -> bool:
+        jobs = by_replacing_software([f"{old_prefix}/"] if old_prefix else [], self.running_programs)
+        remedy = jobs.remedy if "software_user" in jobs.kinds else "Run site.yml again later."
         if reason or jobs:
-            self.changes.findings.append(pending(role, work, reason or str(jobs), "Run site.yml again later."))
+            self.changes.findings.append(pending(role, work, reason or str(jobs), remedy))
         return bool(reason or jobs)
 
 

@@ -20,7 +20,8 @@ from ...module_utils._core.files import peek
 from ...module_utils._core.findings import Finding
 from ...module_utils._node.node import Node
 from ...module_utils._probes import system
-from .._core import node, values
+from .._clients import inheritance
+from .._core import inventory, node, values
 from .._core.modes import Mode
 from .._lock import document
 from .._report import invocation, publishing
@@ -28,7 +29,7 @@ from .._report.display import show
 from .._report.model import Invocation
 from .._run.run_state import RunState
 from .._settings import by_name, deepops, loader, spelling
-from . import USUAL_GC_THRESHOLD
+from . import USUAL_GC_THRESHOLD, gpu_nodes
 
 
 def _limit_garbage_collection() -> None:
@@ -58,6 +59,8 @@ def _is_result(value: Any) -> bool:
 
 
 class Action(ActionBase):
+    _inheritance: inheritance.Inheritance | None = None
+
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         # Otherwise ansible-core 2.19 prints a failure with an excerpt of the task's YAML, where the cause never is.
         # This is the worker's own copy of the task.
@@ -66,7 +69,27 @@ class Action(ActionBase):
         return result
 
     def typed(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the variables that are set, as the operator typed them."""
+        """Those of the variables that are set, as the operator typed them. A client takes some from the GPU nodes."""
+        names, read = list(names), gpu_nodes.reader(task_vars)
+        typed = self._own(names, task_vars)
+        for name, host in self.inherited(task_vars).sources.items():
+            typed |= read(host, [name]) if name in names else {}
+        return typed
+
+    def inherited(self, task_vars: Mapping[str, Any]) -> inheritance.Inheritance:
+        if not inventory.is_client(task_vars.get("group_names", ())):
+            return inheritance.Inheritance()
+        if self._inheritance is None:
+            own = dict.fromkeys((name for name in inheritance.names() if name in task_vars), inheritance.UNREADABLE)
+            for name in own:
+                # Whoever needs the value meets the error again.
+                with contextlib.suppress(AnsibleActionFail):
+                    own |= self._own([name], task_vars)
+            found = gpu_nodes.survey(task_vars, self._task.get_play()._uuid)
+            self._inheritance = inheritance.decide(own, found, gpu_nodes.reader(task_vars))
+        return self._inheritance
+
+    def _own(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         typed = {}
         for name in (name for name in names if name in task_vars):
             try:
@@ -90,7 +113,8 @@ class Action(ActionBase):
                 named |= self.typed([name], task_vars)
             except AnsibleActionFail:
                 named[name] = deepops.UNREADABLE
-        return named | self.typed(loader.options(), task_vars)
+        inherited = (name for name in self.inherited(task_vars).sources if name in deepops.READ)
+        return named | self.typed([*loader.options(), *inherited], task_vars)
 
     def lock_path(self, task_vars: Mapping[str, Any]) -> Path | None:
         typed = self.typed(["gpufleet_lock_file"], task_vars).get("gpufleet_lock_file")

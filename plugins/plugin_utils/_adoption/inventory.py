@@ -14,7 +14,7 @@ from .._core.inventory import GROUPS
 from .._lock.binding import target_name
 from .._run.run_state import RunState
 from .._stack import unmanaged
-from . import traits, variables, vote
+from . import clients, traits, variables, vote
 
 _ADOPTED: dict[str, Any] = {"gpufleet_adopted": True}
 _UNMANAGED = "gpufleet_unmanaged"
@@ -41,6 +41,18 @@ def adopt(runs: Mapping[str, RunState], folder: Path, is_whole: bool) -> Adoptio
         for host, usual in outcome.settings.items()
     }
     wanted |= {host: _ADOPTED for host, run in runs.items() if not run.plan["is_gpu_node"]}
+    following = []
+    for host in (host for host, run in runs.items() if run.is_client):
+        versions, unlike = clients.own_settings(
+            nodes[host], list(outcome.settings.values()) or ([before] if before else [])
+        )
+        wanted[host] = {} if clients.is_bare(nodes[host]) else {**_ADOPTED, **_unclaimed(versions, runs[host])}
+        if versions:
+            wanted[host].setdefault(_UNMANAGED, [])
+        else:
+            following.append(host)
+        outcome.findings[host] += unlike
+        outcome.distances[host] += len(unlike)
     own = {host: variables.locate(folder / "host_vars", host) for host in wanted}
     theirs = {host: _set_by_site(runs[host], {**before, **variables.adopted(own[host])}) for host in wanted}
     shared = next((wanted[host] for host in outcome.settings), before)
@@ -55,9 +67,16 @@ def adopt(runs: Mapping[str, RunState], folder: Path, is_whole: bool) -> Adoptio
         inherited = shared if host in outcome.settings else {}
         names = (name for name in {**inherited, **found} if name not in theirs[host])
         files[own[host]] = {name: found.get(name) for name in names if found.get(name) != inherited.get(name)}
-        kinds[target_name(nodes[host]), *(name in runs[host].variables["group_names"] for name in GROUPS)].append(host)
+        groups = (name in runs[host].variables["group_names"] for name in GROUPS)
+        kinds[target_name(nodes[host]), repr(found) if runs[host].is_client else "", *groups].append(host)
     models = vote.models(outcome, kinds.values())
     gains = {host: {name: value for name, value in wanted[host].items() if name not in theirs[host]} for host in models}
+    # The files that have just been written are not yet in the run's variables.
+    of_gpu_nodes = next((gains[host] for host in models if host in outcome.settings), {})
+    for host in (host for host in models if runs[host].is_client):
+        taken = {name: of_gpu_nodes[name] for name in traits.OF_LIBRARIES if name in of_gpu_nodes}
+        given = taken if host in following else dict.fromkeys(traits.OF_LIBRARIES)
+        gains[host] = {name: value for name, value in given.items() if name not in theirs[host]} | gains[host]
     return Adoption(outcome, files, gains, _notes(files, nodes))
 
 

@@ -13,7 +13,7 @@ from ...module_utils._platform import package_groups, versions
 from ...module_utils._probes.essentials import OF_INTEREST
 from ...module_utils._probes.unpackaged import Unpackaged
 from .._catalog import names
-from .._catalog.components import COMPONENTS, OF_DGX_OS
+from .._catalog.components import COMPONENTS, OF_CLIENTS, OF_DGX_OS
 from .._core import values
 from .._core.values import NONE, cuda_minor
 from .._stack import installed
@@ -23,6 +23,11 @@ from .._stack.choice import uses_signed_modules
 LEFT_ALONE = {"tuning_enabled": False, "gpu_udev_links": False, "gpu_udev_cuda_device_order": NONE}
 #: Of NVIDIA's repository for Debian. Debian's own driver has none of them.
 _ONLY_NVIDIAS = ("nvidia-driver-cuda", "cuda-drivers", "nvidia-open")
+#: The settings that describe a client.
+OF_LIBRARIES = (
+    *("cuda_versions", "cuda_default_version", "cudnn_version", "cudnn_development"),
+    *("nccl_version", "nccl_development", "gpufleet_unmanaged"),
+)
 _NCCL_HEADERS = names.NCCL[1]
 _REMEDY = "Bring the node in line with site.yml or an upgrade. If it is meant, give it host variables of its own."
 
@@ -55,6 +60,11 @@ def describe(node: Node) -> dict[str, Any]:
         "rdma_stack": NONE if node.rdma_adapters and "libibverbs1" not in packages else "auto",
     }
     return {name: value for name, value in found.items() if value is not None}
+
+
+def of_libraries(settings: Mapping[str, Any]) -> dict[str, Any]:
+    unmanaged = [name for name in settings.get("gpufleet_unmanaged") or () if name in OF_CLIENTS]
+    return {**{name: settings[name] for name in OF_LIBRARIES if name in settings}, "gpufleet_unmanaged": unmanaged}
 
 
 def _version(component: str, node: Node) -> str | None:
@@ -120,6 +130,8 @@ def _agrees(found: Any, asked: Any) -> bool:
 def differences(node: Node, plan: Mapping[str, Any]) -> Iterator[Finding]:
     """For a node that site.yml has never touched, whose lack of our pins and files is no drift."""
     found, settings = describe(node) if plan["is_gpu_node"] else {}, dict(plan["settings"])
+    if plan.get("is_client"):
+        found = of_libraries(describe(node))
     listed = settings["cuda_versions"]
     settings["cuda_versions"] = listed and [item["version"] for item in listed if item["state"] == "present"]
     # Verification checks the hardware, the ports and what is left to someone else.

@@ -28,9 +28,11 @@ def options(run: RunState, typed: Mapping[str, Any]) -> dict[str, Any]:
     """As `gpu_health` takes them. Nothing is waited for."""
     settings = loader.load(typed)[0]
     given = {option: settings[name] for option, name in _WITHOUT_A_PLAN.items()}
+    if run.is_client:
+        given["hardware"] = None
     if run.plan.get("stack"):
         given |= verification.options(run, Mode.VERIFY)
-    return given | {"fabric_timeout": 0, "port_timeout": 0}
+    return given | {"fabric_timeout": 0, "port_timeout": 0, "without_gpus": run.is_client}
 
 
 def findings(run: RunState, of_node: Sequence[Finding]) -> list[Finding]:

@@ -46,6 +46,8 @@ COMPONENTS = {
 
 #: What factory DGX OS keeps, unless gpufleet_manage_dgx_os is true.
 OF_DGX_OS = ("nvidia_driver", "container_toolkit", "rdma")
+#: What a host of gpu_clients gets.
+OF_CLIENTS = ("cuda", "cudnn", "nccl")
 
 
 def component_names(value: Any) -> list[str]:

@@ -205,6 +205,8 @@ DRIVER_FAMILY = (
 #: Move with the driver when they come from its origin, and do no harm when they do not.
 DRIVER_COMPANIONS = (r"nvidia-(modprobe|persistenced|settings|xconfig)|libxnvctrl0",)
 SIGNED_MODULE_FAMILY = (r"linux-(modules|objects)-nvidia-[0-9]{3}.*",)
+#: GPUDirect Storage's kernel module, which nvidia-gds brings.
+STORAGE_MODULE = r"nvidia-fs(-.+)?"
 CUDA_FAMILY = (r"(cuda-(?!compat-|drivers)|libcu|libnv(?!idia)|libnpp|gds).*-[0-9]+-[0-9]+", DISTRIBUTION_TOOLKIT)
 CONTAINER_FAMILY = (r"(lib)?nvidia-container.*",)
 CUDNN_FAMILY = (r"libcudnn[0-9]+(-.+)?|cudnn[0-9]*(-.+)?",)

@@ -24,6 +24,7 @@ def plan(context: Context) -> Part:
         "is_ours": stack.manages("cuda") and bool(stack.cuda or stack.cuda_absent),
         "toolkits": list(map(values.cuda_minor, stack.cuda)),
         "module_dir": None if settings["cuda_module_dir"] == values.NONE else settings["cuda_module_dir"],
+        "running_programs": context.running_programs or "ignore",
     }
     return Part(arguments, package_sets.libraries(stack, settings, context.node), _nccl_conf_blockers(context))
 
@@ -61,4 +62,5 @@ COMPONENT = Component(
     ),
     needs=(*STACK, "fabric"),
     is_for_gpu_nodes=True,
+    is_for_clients=True,
 )

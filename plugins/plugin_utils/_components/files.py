@@ -81,7 +81,7 @@ _FIRST_TO_SKIP_LOADING = 550
 
 def plan(context: Context) -> Part:
     settings, stack, node = context.settings, context.stack, context.node
-    if not context.is_gpu_node:
+    if not (context.is_gpu_node or context.is_client):
         return Part({"driver": {}, "cuda": [], "cudnn": [], "defer": None})
     driver: dict[str, Any] = {}
     if settings["nvidia_driver_runfile"] and stack.manages_driver:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._core.errors import GpufleetError
@@ -98,7 +99,7 @@ class _Choice:
 
 
 def plan(context: Context) -> Part:
-    listed = context.settings["frameworks_environments"] if context.is_gpu_node else {}
+    listed = context.settings["frameworks_environments"] if context.is_gpu_node or context.is_client else {}
     if not listed:
         return Part()
     environments, checks, findings = [], [], []
@@ -122,9 +123,28 @@ def plan(context: Context) -> Part:
     torches = [item for item in checks if item["framework"] == "pytorch" and asked in (None, item["name"])]
     if asked and checks and not torches:
         findings.append(refusal("frameworks_all_reduce_environment", "an environment with PyTorch", asked))
-    return Part(
-        {"environments": environments, "checks": checks, "all_reduce": next(iter(torches), None)}, sets, findings
-    )
+    arguments = {
+        "environments": environments,
+        "checks": checks,
+        "all_reduce": next(iter(torches), None),
+        "running_programs": context.running_programs,
+        "guessed": [name for name, entry in listed.items() if _is_guessed(entry, context)],
+    }
+    return Part(arguments, sets, findings)
+
+
+def _is_guessed(entry: Mapping[str, Any], context: Context) -> bool:
+    """Whether a client's build of PyTorch depends on GPUs that it does not know."""
+    is_chosen = entry["state"] == "present" and "pytorch" in entry and entry["cuda"] == "auto"
+    if not is_chosen or context.stack.destination.gpus is not None:
+        return False
+    chosen = set()
+    for model in gpus.MODELS:
+        builds_for = replace(context.stack.destination, gpus=(f"10de:{model.devices[0]}",))
+        with contextlib.suppress(GpufleetError):
+            on_it = replace(context, stack=replace(context.stack, builds_for=builds_for))
+            chosen.add(_pytorch(entry["pytorch"], "auto", on_it).requirement)
+    return len(chosen) > 1
 
 
 def _warnings(name: str, choice: _Choice) -> Iterator[Finding]:
@@ -133,7 +153,7 @@ def _warnings(name: str, choice: _Choice) -> Iterator[Finding]:
 
 
 def _models(context: Context) -> list[gpus.GpuModel]:
-    return [model for model in map(gpus.model, dict.fromkeys(context.stack.gpus)) if model]
+    return [model for model in map(gpus.model, dict.fromkeys(context.stack.destination.gpus or ())) if model]
 
 
 def _cuda_of(build: str) -> str:
@@ -150,7 +170,7 @@ def _why_unfit(release: str, build: str, context: Context) -> str | None:
     for model in _models(context):
         if not oldest <= model.capability <= newest or older(_cuda_of(build), model.first_cuda):
             return f"has no code for the {model.name}"
-    return _too_old(context.stack.driver, _cuda_of(build))
+    return _too_old(context.stack.destination.driver, _cuda_of(build))
 
 
 def _pytorch(version: str, asked: str, context: Context) -> _Choice:
@@ -188,7 +208,7 @@ def _pytorch(version: str, asked: str, context: Context) -> _Choice:
 
     def preference(build: str) -> tuple[bool, bool]:
         """A driver that is older than the build runs it, but cannot compile its PTX."""
-        return not older(context.stack.driver or "", bundled_driver(_cuda_of(build)) or ""), build == plain
+        return not older(context.stack.destination.driver or "", bundled_driver(_cuda_of(build)) or ""), build == plain
 
     return chosen(max(fitting, key=preference))
 
@@ -202,7 +222,7 @@ def _tensorflow(version: str, asked: str, context: Context) -> _Choice:
         choice.warnings.append(f"TensorFlow {version} is not in the catalog")
         return choice
     reason = "has no GPU support on aarch64" if context.node.os.architecture == "aarch64" else None
-    reason = reason or _too_old(context.stack.driver, cuda)
+    reason = reason or _too_old(context.stack.destination.driver, cuda)
     if reason or (asked != "auto" and _cuda_of(asked) != cuda):
         problem = f"TensorFlow {version} {reason or f'is built only for CUDA {cuda}'}"
         raise GpufleetError(problem, "Choose another release or driver, or use NVIDIA's container.")
@@ -235,7 +255,7 @@ def _environment(name: str, entry: Mapping[str, Any], choice: _Choice, context: 
     if "horovod" in entry:
         building = {"HOROVOD_WITH_PYTORCH" if "pytorch" in entry else "HOROVOD_WITH_TENSORFLOW": "1"}
         building |= {} if entry["cuda"] == _CPU else {"HOROVOD_GPU_OPERATIONS": "NCCL"}
-    loaded = context.node.loaded_driver
+    loaded = None if context.is_client else context.node.loaded_driver
     waits = choice.cuda and loaded and _too_old(loaded.version, choice.cuda)
     return {
         "name": name,
@@ -270,6 +290,7 @@ COMPONENT = Component(
     ),
     needs=(*STACK, "fabric"),
     is_for_gpu_nodes=True,
+    is_for_clients=True,
     is_workload=True,
     optional_roles={"frameworks": lambda plan: plan["frameworks"]},
 )

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ...module_utils._core.findings import Finding
 from ...module_utils._node.node import Node
+from .._core import inventory
 from .._core.modes import Mode
 from .._core.values import Converters, Settings
 from .._stack.choice import Stack
@@ -27,7 +28,7 @@ class Context:
     groups: frozenset[str] = frozenset()
     #: The host's position in `subnet_managers`, from 0.
     manager_rank: int | None = None
-    #: False for a host that is only a subnet manager or an NFS server.
+    #: False for a client, and for a host that is only a subnet manager or an NFS server.
     is_gpu_node: bool = True
     #: The lock file also lists the packages that the node has already.
     is_for_lock: bool = False
@@ -35,6 +36,19 @@ class Context:
     is_for_upgrade: bool = False
     #: The role that the plan is made for, in a user's own play.
     role: str | None = None
+    #: A login, build or CPU node.
+    is_client: bool = False
+
+    @property
+    def is_only_a_client(self) -> bool:
+        return self.is_client and self.groups.isdisjoint(inventory.SERVERS)
+
+    @property
+    def running_programs(self) -> str | None:
+        """The modules' option of that name. A client has no GPU job that would show that its software is in use."""
+        if not self.is_client:
+            return None
+        return "ignore" if "user_processes" in self.settings["gpufleet_ignored_work"] else "wait"
 
     def tools(self, name: str, packages: Iterable[str]) -> dict[str, PackageSet]:
         """A set of the distribution's packages that are installed if missing, and not held, so they get its fixes."""
@@ -135,6 +149,8 @@ class Component:
     needs: tuple[str, ...] = ()
     #: site.yml applies it only to GPU nodes. In a user's own play, any host that gets its role counts as one.
     is_for_gpu_nodes: bool = False
+    #: It is for clients too. Any other role for GPU nodes refuses a client.
+    is_for_clients: bool = False
     #: An upgrade leaves it alone: it takes long, and is no reason to roll a driver back.
     is_workload: bool = False
     #: Its roles change nothing that another run could be working on, so they can run without claiming the node.
@@ -152,4 +168,5 @@ class Component:
 
 def has_tests(run: Run) -> bool:
     """Whether verification goes on to the tests with the site's own software. An upgrade runs none."""
-    return not run.mode.is_drained and run.plan["has_tests"] and "gpus" in run.outcome("verify_cuda")
+    can_compute = run.plan.get("is_client") or "gpus" in run.outcome("verify_cuda")
+    return bool(not run.mode.is_drained and run.plan["has_tests"] and can_compute)

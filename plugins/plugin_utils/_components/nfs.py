@@ -138,10 +138,18 @@ def plan(context: Context) -> Part:
         "server_rules": server_set["nfs_server"]["rules"] if server_set else {},
         "rdma_port": rdma_port,
         "mounts": mounts,
+        "ignored_work": _ignored_work(context),
         "own_exports": [item.path for item in export.read(exports)] if is_server else [],
     }
     sets = {**(server_set if is_server else {}), **context.tools("nfs_client", [_CLIENT] if mounts else [])}
     return Part(arguments, sets, findings)
+
+
+def _ignored_work(context: Context) -> list[str]:
+    """A client always has logins. One that is in the folder still stops an unmount, but not a mount over it."""
+    ignored = context.settings["gpufleet_ignored_work"]
+    hides_files = any(mount["hide_local_files"] for mount in context.settings["nfs_client_mounts"])
+    return list(dict.fromkeys([*ignored, "logins"] if context.is_client and not hides_files else ignored))
 
 
 def _export_findings(context: Context, rdma_port: int | None) -> Iterator[Finding]:

@@ -112,7 +112,9 @@ def plan(context: Context) -> Part:
     builds_driver = context.stack.manages_driver and not context.stack.signed_modules
     arguments = {
         # A node that had a stack of ours has settings to revert.
-        "has_work": kind != "none" or bool(node.rdma_adapters) or "rdma" in node.pinned_sets,
+        "has_work": kind != "none"
+        or bool(node.rdma_adapters and _uses_adapters(context))
+        or "rdma" in node.pinned_sets,
         "kind": kind,
         "sets": list(part.sets.values()),
         "gpudirect": mode,
@@ -130,10 +132,19 @@ def _has_ofed(node: Node) -> bool:
     return is_ofed_build or bool(package_groups.members(node.packages, names.OFED_FAMILY))
 
 
+def _uses_adapters(context: Context) -> bool:
+    """A client's adapters are left alone, unless something that it is given needs them."""
+    if not context.is_only_a_client or context.settings["rdma_ipoib"] or context.role == "rdma":
+        return True
+    mounts = context.settings["nfs_client_mounts"]
+    options = [*context.settings["nfs_client_options"], *(word for mount in mounts for word in mount["options"])]
+    return "rdma" in context.node.pinned_sets or not {"rdma", "proto=rdma", "proto=rdma6"}.isdisjoint(options)
+
+
 def _choice(context: Context) -> str:
     """inbox, doca or mlnx_ofed for a stack of ours; site for one that is left alone; or none."""
     asked: str = context.settings["rdma_stack"]
-    if asked == "none" or (asked == "auto" and not context.node.rdma_adapters):
+    if asked == "none" or (asked == "auto" and not (context.node.rdma_adapters and _uses_adapters(context))):
         return "none"
     if not context.stack.manages("rdma") or (asked == "auto" and _has_ofed(context.node)):
         return "site"

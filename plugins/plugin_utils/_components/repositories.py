@@ -5,5 +5,10 @@ from __future__ import annotations
 from .model import STACK, Component, Step
 
 COMPONENT = Component(
-    "repositories", roles=("repositories",), steps=(Step("repositories"),), needs=STACK, is_for_gpu_nodes=True
+    "repositories",
+    roles=("repositories",),
+    steps=(Step("repositories"),),
+    needs=STACK,
+    is_for_gpu_nodes=True,
+    is_for_clients=True,
 )

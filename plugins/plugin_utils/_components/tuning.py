@@ -54,6 +54,7 @@ def plan(context: Context) -> Part:
     settings = context.settings
     is_applied = context.is_gpu_node or context.role == "tuning"
     is_enabled = is_applied if settings["tuning_enabled"] is None else settings["tuning_enabled"]
+    is_enabled = is_enabled and not context.is_only_a_client
     # Turned off, the role asks for nothing, which reverts what it did.
     wanted = _wanted(settings) if is_enabled else tuning.Settings(profile=NONE, limits={"nofile": None})
     acs, iommu = (settings["tuning_acs"], settings["tuning_iommu"]) if is_enabled else ("ignore", None)

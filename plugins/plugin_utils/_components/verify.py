@@ -42,7 +42,7 @@ _CONVERTERS: values.Converters = {
 
 
 def _is_verified(run: Run) -> bool:
-    return run.plan["is_gpu_node"] or run.mode is Mode.VERIFY
+    return bool(run.plan["is_gpu_node"] or run.plan.get("is_client") or run.mode is Mode.VERIFY)
 
 
 def _runs_kernels(run: Run) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from ansible.inventory.manager import split_host_pattern
@@ -12,7 +12,8 @@ from ansible.inventory.manager import split_host_pattern
 GPU_NODES, CLIENTS = "gpu_nodes", "gpu_clients"
 #: The hosts that people work on. An inventory needs one.
 WITH_THE_STACK = (GPU_NODES, CLIENTS)
-GROUPS = (*WITH_THE_STACK, "subnet_managers", "nfs_servers")
+SERVERS = ("subnet_managers", "nfs_servers")
+GROUPS = (*WITH_THE_STACK, *SERVERS)
 #: The playbooks that do not run on all of those groups.
 _GROUPS_OF = {
     **dict.fromkeys(("verify", "bundle"), WITH_THE_STACK),
@@ -22,6 +23,16 @@ _GROUPS_OF = {
 PLAIN_NAMES = ("hosts", "inventory")
 #: DeepOps has no group of GPU nodes. Its sites keep them in these.
 _DEEPOPS_GROUPS = ("slurm-node", "slurm_node", "kube_node", "kube-node")
+
+
+def is_client(groups: Collection[str]) -> bool:
+    """Of a host that is in these groups. One that is in both is a GPU node."""
+    return CLIENTS in groups and GPU_NODES not in groups
+
+
+def clients(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    gpu_nodes = set(groups.get(GPU_NODES, ()))
+    return [str(host) for host in groups.get(CLIENTS, ()) if host not in gpu_nodes]
 
 
 def first_source(sources: Sequence[str]) -> Path | None:

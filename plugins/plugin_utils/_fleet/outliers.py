@@ -23,6 +23,7 @@ class Peer:
     #: The versions that its inventory asks for, by the trait's name.
     pins: Mapping[str, str | None] = field(default_factory=dict)
     hardware: Mapping[str, Any] | None = None
+    is_client: bool = False
 
 
 @dataclass
@@ -41,7 +42,9 @@ def compare(nodes: Sequence[Peer]) -> dict[str, Verdict]:
     verdicts = {node.name: Verdict("") for node in nodes}
     sick = {node.name for node in nodes if any(map(is_bad, node.findings))}
     titles: Counter[str] = Counter()
-    for machines in _grouped(nodes, _machine):
+    gpu_nodes = [node for node in nodes if not node.is_client]
+    _compare_clients([node for node in nodes if node.is_client], gpu_nodes, sick, verdicts)
+    for machines in _grouped(gpu_nodes, _machine):
         _compare_trait(traits.GPU_MODEL, machines, sick, verdicts)
         for group in _grouped(machines, _usual_gpu):
             # A node that has lost its only GPU has no model to be grouped by.
@@ -57,6 +60,26 @@ def compare(nodes: Sequence[Peer]) -> dict[str, Verdict]:
                 if not verdicts[node.name].outliers and gaps[node.name] == missing.Gaps():
                     verdicts[node.name].findings.append(_alike(len(group) - 1))
     return verdicts
+
+
+def _compare_clients(
+    clients: Sequence[Peer], gpu_nodes: Sequence[Peer], sick: set[str], verdicts: Mapping[str, Verdict]
+) -> None:
+    """With the GPU nodes of the same pin, whom no number of clients outvotes. Where there is none, with each other."""
+    compared = set()
+    for trait in traits.OF_CLIENTS if clients else ():
+        sound = [node for node in gpu_nodes if not _has_own_finding(node, trait)]
+        for pin in dict.fromkeys(node.pins.get(trait.name) for node in clients):
+            group, models = ([node for node in some if node.pins.get(trait.name) == pin] for some in (clients, sound))
+            _compare_trait(trait, group, sick, verdicts, models)
+            compared |= {node.name for node in group if models or len(group) > 1}
+    for node in clients:
+        verdict = verdicts[node.name]
+        verdict.peers = "clients"
+        if node.name not in compared:
+            verdict.findings.append(finding("peers", "skip", "peers", found="no other node of its stack was read"))
+        elif not verdict.outliers:
+            verdict.findings.append(finding("peers", "pass", "peers", "the same as its peers", "the same versions"))
 
 
 def _alike(peers: int) -> Finding:
@@ -87,8 +110,10 @@ def _title(node: Peer) -> str:
     return f"{node.facts.get('machine') or 'servers'} with {model}"
 
 
-def _compare_trait(trait: Trait, group: Sequence[Peer], sick: set[str], verdicts: Mapping[str, Verdict]) -> None:
-    """Reports the nodes whose value differs from the majority's.
+def _compare_trait(
+    trait: Trait, group: Sequence[Peer], sick: set[str], verdicts: Mapping[str, Verdict], models: Sequence[Peer] = ()
+) -> None:
+    """Reports the nodes whose value differs from the majority's, or with `models` from that of each of those.
 
     Nodes with different pins are not compared. A node whose own check already reports the trait neither counts
     towards the majority nor gets a second finding.
@@ -98,15 +123,17 @@ def _compare_trait(trait: Trait, group: Sequence[Peer], sick: set[str], verdicts
         for subject, value in trait.read(node.facts).items():
             parts[subject, node.pins.get(trait.name)].append((node, value))
     for (subject, pin), readings in parts.items():
-        if len({value for _node, value in readings}) == 1:
+        given = [(node, value) for node in models if (value := trait.read(node.facts).get(subject))]
+        accepted = {value for _node, value in given}
+        if len({value for _node, value in readings} | accepted) == 1:
             continue
         already_reported = {node.name for node, _value in readings if _has_own_finding(node, trait)}
         if trait.counts_adapters:
             already_reported |= {node.name for node, _value in readings if verdicts[node.name].gaps.has_cards}
         voters = [(node, value) for node, value in readings if node.name not in already_reported] or readings
-        majority = _majority_value(voters, sick)
+        majority = _majority_value(given or voters, sick)
         for node, value in readings:
-            if trait.are_alike(value, majority):
+            if value in accepted or trait.are_alike(value, majority):
                 continue
             verdict = verdicts[node.name]
             if trait.name not in verdict.outliers:

@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils._core.findings import Status
 from ...module_utils._health.model import AdapterFacts, Facts
 from ...module_utils._health.rdma.links import CABLE
+from .._catalog import components
 
 #: From the facts to the values, by subject. Empty where the node could not be read.
 Reader = Callable[[Facts], Mapping[str, str]]
@@ -147,3 +148,5 @@ TRAITS = (
         are_alike=lambda value, majority: abs(int(value) - int(majority)) <= int(majority) * _MEMORY_TOLERANCE,
     ),
 )
+#: All that a client is compared in.
+OF_CLIENTS = tuple(trait for trait in TRAITS if trait.name in components.OF_CLIENTS)

@@ -9,6 +9,7 @@ from ...module_utils._guard.model import Act, Answer, Kind, Reason, reasons_agai
 from ...module_utils._nfs.paths import is_within
 from ...module_utils._node.node import Node
 from ...module_utils._probes import services
+from .._core import inventory
 from .._core.host_list import host_list
 from .._run.run_state import RunState, hosts_going_on
 
@@ -21,6 +22,8 @@ SERVICE_GROUPS = {
     "kube_control_plane": services.CONTROL_PLANE,
 }
 _MANAGER = "a subnet manager"
+#: A login node is never without these. Its users' programs do need the shares, but not the fabric.
+_HARMLESS_ON_CLIENTS = {Act.WITHDRAW: ("login",), Act.STOP_FABRIC: ("login", "user_process")}
 
 Variables = Mapping[str, Any]
 #: By host, its `work` as the node reported it. None for a host that did not.
@@ -39,7 +42,7 @@ def questions_for(act: Act, variables: Variables) -> dict[str, Any]:
 def by_survey(act: Act, variables: Variables, is_surveyed: bool = True) -> Answer:
     """The work on every GPU node and every host of the play. Until they have been asked, they all count as busy."""
     answers = _survey(variables) if is_surveyed else {}
-    return _disruption(act, {host: answers.get(host, {}).get("work") for host in _affected(act, variables)})
+    return _disruption(act, {host: answers.get(host, {}).get("work") for host in _affected(act, variables)}, variables)
 
 
 def services_of(node: Node, groups: Collection[str]) -> set[str]:
@@ -53,7 +56,7 @@ def questions(node: Node, variables: Variables) -> dict[str, Any]:
     """For the survey before a reboot: the `hosts` to ask, and whether one that runs OpenSM is answer enough."""
     exports = services.NFS_SERVER in node.shared_services
     managers = _other_managers(variables) if node.runs_subnet_manager else []
-    clients = _clients(variables) if exports or node.runs_subnet_manager else []
+    clients = _dependents(node, variables) if exports or node.runs_subnet_manager else []
     return {"hosts": list(dict.fromkeys([*managers, *clients])), "standby_suffices": not exports}
 
 
@@ -64,11 +67,11 @@ def by_reboot(node: Node, variables: Variables, needs_standby: bool = False, emp
     In a dry run, `emptied` are the nodes that a real one would have drained by now.
     """
     answers, managers = _survey(variables), _other_managers(variables)
-    readings = {host: answers.get(host, {}).get("work") for host in _clients(variables)}
+    readings = {host: answers.get(host, {}).get("work") for host in _dependents(node, variables)}
     readings |= {host: [] for host in emptied if readings.get(host)}
-    hurt = _disruption(Act.WITHDRAW, readings) if services.NFS_SERVER in node.shared_services else Answer()
+    hurt = _disruption(Act.WITHDRAW, readings, variables) if services.NFS_SERVER in node.shared_services else Answer()
     if node.runs_subnet_manager and not any(answer.get("runs_subnet_manager") for answer in answers.values()):
-        hurt += _disruption(Act.STOP_FABRIC, readings)
+        hurt += _disruption(Act.STOP_FABRIC, readings, variables)
         if needs_standby and managers:
             hurt += Answer((Reason("last_manager", host_list(managers)),))
     return hurt
@@ -129,13 +132,17 @@ def _survey(variables: Variables) -> dict[str, Mapping[str, Any]]:
 
 def _affected(act: Act, variables: Variables) -> list[str]:
     """A manager looks for its own host's jobs by itself, and a drained host has none."""
-    hosts = dict.fromkeys(map(str, [*variables["groups"].get("gpu_nodes", ()), *variables["ansible_play_hosts"]]))
+    groups = variables["groups"]
+    mounting = inventory.clients(groups) if act is Act.WITHDRAW else []
+    hosts = dict.fromkeys(map(str, [*groups.get("gpu_nodes", ()), *mounting, *variables["ansible_play_hosts"]]))
     has_own_work = act is Act.WITHDRAW and not RunState(variables).mode.is_drained
     return [host for host in hosts if has_own_work or host != variables["inventory_hostname"]]
 
 
-def _clients(variables: Variables) -> list[str]:
-    return [str(host) for host in variables["groups"].get("gpu_nodes", ()) if host != variables["inventory_hostname"]]
+def _dependents(node: Node, variables: Variables) -> list[str]:
+    groups = variables["groups"]
+    mounting = inventory.clients(groups) if services.NFS_SERVER in node.shared_services else []
+    return [str(host) for host in (*groups.get("gpu_nodes", ()), *mounting) if host != variables["inventory_hostname"]]
 
 
 def _other_managers(variables: Variables) -> list[str]:
@@ -143,12 +150,14 @@ def _other_managers(variables: Variables) -> list[str]:
     return [host for host in others if variables["hostvars"][host].get("opensm_state") != "absent"]
 
 
-def _disruption(act: Act, readings: Readings) -> Answer:
+def _disruption(act: Act, readings: Readings, variables: Variables) -> Answer:
     """One reason of each kind is enough to decide by, and keeps the answer small on a large cluster."""
     first: dict[Kind, Reason] = {}
+    gpu_clients = set(inventory.clients(variables["groups"]))
     for host, work in readings.items():
         # The clients of another NFS server are no concern of this one.
-        for item in (item for item in work or () if item["kind"] != "nfs_client"):
+        harmless = ("nfs_client", *(_HARMLESS_ON_CLIENTS[act] if host in gpu_clients else ()))
+        for item in (item for item in work or () if item["kind"] not in harmless):
             first.setdefault(item["kind"], Reason(item["kind"], item["who"], item["pid"], str(host)))
     unseen = [str(host) for host, work in readings.items() if work is None]
     return reasons_against(act, [*first.values(), *([Reason("unseen", host_list(unseen))] if unseen else ())])

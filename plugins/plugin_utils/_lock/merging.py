@@ -12,11 +12,12 @@ from ...module_utils._core.findings import Finding, finding
 from ...module_utils._mirror import images
 from ...module_utils._platform import notation
 from ...module_utils._platform.urls import location
+from .._catalog.components import OF_CLIENTS
 from .._core.host_list import host_list
 from .._run.run_state import RunState
 from .._stack import sources
 from . import artifacts, binding
-from .document import Entry, Lock, Repository, Target, Variant, entries
+from .document import Entry, Lock, Repository, Target, Variant, entries, extras
 
 _UNOFFERED_REMEDY = "Choose a version that is offered, or list its component in gpufleet_unmanaged to keep it as it is."
 
@@ -36,7 +37,36 @@ def merge(old: Lock, runs: Mapping[str, RunState], is_whole: bool, proxy: str | 
     digest_of = functools.cache(functools.partial(images.digest_of, proxy=proxy))
     for name, group in groups.items():
         merged.lock[name] = _Target(old.get(name), group, merged.findings).build(is_whole, digest_of)
+    for name, group in groups.items():
+        if any(run.is_client for run in group.values()) and not any(run.plan["is_gpu_node"] for run in group.values()):
+            _follow_gpu_nodes(merged.lock, name)
     return merged
+
+
+def _follow_gpu_nodes(lock: Lock, name: str) -> None:
+    """Gives the clients' target what the GPU nodes of its system have locked for the same request, if they agree.
+
+    On its own, a client that comes later would resolve a version such as 2.28 to a newer release than theirs.
+    """
+    own, system = lock[name], name.rpartition("/")[0]
+    theirs = [target for title, target in lock.items() if title != name and title.rpartition("/")[0] == system]
+
+    def agreed(found: Iterable[Any]) -> Any:
+        first, *others = list(found) or [None]
+        return first if all(item == first for item in others) else None
+
+    for component in OF_CLIENTS:
+        for variant in own["sets"].get(component, ()):
+            same = agreed(filter(None, (binding.variant(target, component, variant["asked"]) for target in theirs)))
+            variant["packages"] = dict((same or variant)["packages"])
+    for item in extras(own)["environments"]:
+        known = (other for target in theirs for other in extras(target)["environments"])
+        item["files"] = (agreed(other for other in known if other["asked"] == item["asked"]) or item)["files"]
+    used = {entry["repository"] for _package, entry in entries(own)}
+    for target in theirs:
+        own["repositories"] = {key: at for key, at in target["repositories"].items() if key in used} | own[
+            "repositories"
+        ]
 
 
 class _Target:
@@ -70,8 +100,8 @@ class _Target:
             for name, item in known.items()
             if name in used or (not is_whole and name in self._old["repositories"])
         }
-        extras = artifacts.merge(self._old, self._runs, is_whole, digest_of, self._report)
-        return cast("Target", {**target, **{name: item for name, item in extras.items() if item}})
+        further = artifacts.merge(self._old, self._runs, is_whole, digest_of, self._report)
+        return cast("Target", {**target, **{name: item for name, item in further.items() if item}})
 
     def _name_repositories(self, run: RunState) -> dict[str, str]:
         """The lock's name for each location. A vendor's is its path, which is the same on every mirror."""

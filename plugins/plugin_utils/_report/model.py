@@ -52,11 +52,13 @@ class NodeReport(TypedDict):
     peers: str | None
     #: What it differs from its peers in: a key of `facts`, or gpu_model, gpu_count, vbios or adapter_firmware.
     outliers: list[str]
-    #: False for a host that is only a server. It and the next two are missing in a report of release 0.1.0.
+    #: False for a client, or a mere server. It and the next two are missing in a report of release 0.1.0.
     is_gpu_node: NotRequired[bool]
     #: When, and by which playbook. Publishing sets both.
     checked: NotRequired[str]
     playbook: NotRequired[str]
+    #: A host of gpu_clients.
+    is_client: NotRequired[bool]
     #: From an upgrade or a rollback, until another playbook gives the node a new result.
     upgrade: NotRequired[Upgrade]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
-from .._core.inventory import GROUPS
+from .._core.inventory import GROUPS, clients
 from .._core.values import NONE
 from .._run.run_state import RunState
 from .._settings import loader
@@ -79,7 +79,7 @@ def publish(
             playbook=playbook,
             cluster=to.cluster,
             note=to.note,
-            left_out=[str(host) for host in groups.get("gpu_nodes", ()) if host not in runs],
+            left_out=[str(host) for host in (*groups.get("gpu_nodes", ()), *clients(groups)) if host not in runs],
             counts=count(nodes),
             nodes=nodes,
             waivers=merging.waivers(fleet.waivers, earlier, kept),

@@ -34,6 +34,8 @@ class Fleet:
     waivers: list[WaiverReport]
     #: By host, the earlier failures that this run could not clear. They are for the report, and do not fail the run.
     kept: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    #: Of the stack, and so of no single node.
+    remarks: Sequence[str] = ()
 
     def blocked(self) -> list[str]:
         """The hosts whose findings stop the whole run. An unreachable host does not."""
@@ -76,7 +78,12 @@ class Fleet:
             if (node["standing"], item["check"], item["status"]) == ("untested", UNTESTED, "skip")
             and not _uninstalled(node)
         }
-        return [*folded({node["name"]: _note(node) for node in self.nodes}), *folded(unverified), *inactive_waivers]
+        return [
+            *folded({node["name"]: _note(node) for node in self.nodes}),
+            *folded(unverified),
+            *inactive_waivers,
+            *self.remarks,
+        ]
 
 
 def _uninstalled(node: NodeReport) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any, cast
 from ...module_utils._core.findings import DRIFT, PENDING, UNREACHABLE, UNTESTED, Finding, Status, finding, is_bad
 from ...module_utils._health import causes
 from ...module_utils._health.model import Facts
+from .._clients import agreement
 from .._components import registry
 from .._components.model import Stage
 from .._core.modes import Mode
@@ -32,6 +33,8 @@ _REQUIRED_STAGES = {
 }
 #: In these modes, a step that --tags or --skip-tags leaves out is reported as not tested, and is no failure.
 _TAKE_TAGS = (Mode.SITE, Mode.AUDIT, Mode.ALL_REDUCE)
+#: These runs print what is worth knowing about the stack, once for all nodes.
+_WITH_NOTES = (Mode.PREFLIGHT, Mode.SITE)
 _MOST_CHARACTERS = 1000
 _CURES = {name: step.cures for name, step in registry.STEPS.items()}
 
@@ -49,18 +52,27 @@ def decide(
     """
     findings = {host: _findings(run, host in active) for host, run in runs.items()}
     _fail_if_none_was_tested(runs, findings)
+    for host, items in agreement.disagreements(runs).items():
+        findings[host] += items
     for host, run in runs.items():
         if host in active and not run.has_stopped:
             findings[host] += _untested_findings(run, host in waiting)
     health = {host: run.outcome("verify_health") for host, run in runs.items()}
     for host, known in (stored["gpus"]["nodes"] if stored and "gpus" in stored else {}).items():
-        if "facts" in health.get(host, ()) and not runs[host].setting("gpufleet_hardware"):
+        if "facts" in health.get(host, ()) and not (runs[host].setting("gpufleet_hardware") or runs[host].is_client):
             ignored = runs[host].setting("gpufleet_ignored_gpus") or ()
             counted = [slot for slot in known["slots"] if slot["pci_address"] not in ignored]
             findings[host] = slots.with_the_vanished(findings[host], health[host]["facts"], counted)
     compared = outliers.compare(
         [
-            outliers.Peer(host, read["facts"], findings[host], read["pins"], runs[host].setting("gpufleet_hardware"))
+            outliers.Peer(
+                host,
+                read["facts"],
+                findings[host],
+                read["pins"],
+                runs[host].setting("gpufleet_hardware"),
+                runs[host].is_client,
+            )
             for host, read in health.items()
             if "facts" in read
         ]
@@ -84,11 +96,14 @@ def decide(
                 facts=health[host].get("facts") or Facts(),
                 peers=peer.peers if peer else None,
                 outliers=peer.outliers if peer else [],
-                is_gpu_node=run.plan.get("is_gpu_node", True) or bool(health[host].get("facts")),
+                is_gpu_node=not run.is_client
+                and (run.plan.get("is_gpu_node", True) or bool(health[host].get("facts"))),
+                is_client=run.is_client,
             )
         )
+    notes = (note for run in runs.values() if run.mode in _WITH_NOTES for note in run.plan.get("notes", ()))
     # Only a run that made every check can tell that a waiver is unused.
-    return Fleet(nodes, ledger.report() if compared else [], kept)
+    return Fleet(nodes, ledger.report() if compared else [], kept, list(dict.fromkeys(notes)))
 
 
 def _untested_if_smi_is_waived(entries: Sequence[Entry]) -> list[Entry]:

@@ -62,6 +62,10 @@ def make(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any], conse
     node = run.node
     is_upgrade = kinds and node.upgrade.phase != journal.GOING_BACK
     plan = _upgrade(run, kinds, packages) if is_upgrade else _rollback(run, packages["rollback"])
+    if plan.operation in CHANGING and run.is_client:
+        plan = NodePlan(
+            "left_out", ["a host of gpu_clients is never drained or rebooted", "Run site.yml without a tag."]
+        )
     if plan.operation not in CHANGING and node.upgrade.claim:
         plan = NodePlan("release", ["an earlier run was interrupted; it is only returned to service"])
     if plan.operation in CHANGING and (reason := _reboot_obstacle(run, consent)):

@@ -14,7 +14,7 @@ from ...module_utils._core.findings import PENDING, Finding, is_raised
 from ...module_utils._node.node import Node
 from .._components import registry
 from .._components.model import Stage
-from .._core import node
+from .._core import inventory, node
 from .._core.modes import VARIABLE, Mode
 from .._stack.choice import Stack
 
@@ -51,6 +51,11 @@ class RunState:
     def node(self) -> Node:
         """As it was when the run began."""
         return node.load(self.plan["node"])
+
+    @property
+    def is_client(self) -> bool:
+        """Known from the inventory even for a host that did not answer."""
+        return bool(self.plan.get("is_client", inventory.is_client(self.variables.get("group_names", ()))))
 
     @property
     def roles_off(self) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...module_utils._core.findings import Finding, finding
@@ -10,12 +10,21 @@ from ...module_utils._node.node import Node
 from ...module_utils._platform import package_groups
 from ...module_utils._platform.versions import numbers
 from .._catalog import gpus, names, platforms, presets, releases
-from .._catalog.components import OF_DGX_OS
+from .._catalog.components import OF_CLIENTS, OF_DGX_OS
 from .._catalog.presets import Preset
 from .._core.refusal import refusal
 from .._core.values import NONE, Settings, cuda_minor
 from . import installed
 from .rules import Versions, built_for
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where programs will run."""
+
+    driver: str | None
+    #: None if they are not known.
+    gpus: tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,12 @@ class Stack:
     #: The components that are verified and left alone, and those of them that only factory DGX OS makes so.
     unmanaged: tuple[str, ...] = ()
     left_to_dgx_os: tuple[str, ...] = ()
+    #: For a client, which has neither: the driver and the GPUs of the GPU nodes.
+    builds_for: Destination | None = None
+
+    @property
+    def destination(self) -> Destination:
+        return self.builds_for or Destination(self.driver, self.gpus)
 
     def manages(self, component: str) -> bool:
         return component not in self.unmanaged
@@ -69,7 +84,7 @@ class Stack:
         from_driver = [
             major
             for major, floor in releases.CUDA_FLOORS.items()
-            if numbers(floor)[:1] <= numbers(self.driver or "")[:1]
+            if numbers(floor)[:1] <= numbers(self.destination.driver or "")[:1]
         ]
         majors = [numbers(cuda)[0] for cuda in self.cuda] or from_driver[::-1] or [max(releases.CUDA_FLOORS)]
         first = {major: numbers(library.first_for_cuda.get(major, "0")) for major in majors}
@@ -150,6 +165,27 @@ def empty(settings: Settings, node: Node) -> Stack:
     return replace(stack, cuda=(), cuda_absent=(), cudnn=None, nccl=None, container_toolkit=None)
 
 
+def for_client(settings: Settings, node: Node, gpu_ids: Sequence[str] | None) -> Stack:
+    """The toolkits and libraries that a GPU node with these settings gets. `gpu_ids` are those of the GPU nodes."""
+    stack, preset = choose(settings, node), preset_of(settings, node)
+    driver = _driver(settings, preset, settings["nvidia_driver_source"] or preset.source, node)
+    ids = (settings["gpufleet_hardware"] or {}).get("gpu_ids") or gpu_ids
+    # The RDMA stack is no part of a client, but a client may be a server too.
+    applicable = (*OF_CLIENTS, "rdma")
+    return replace(
+        empty(settings, node),
+        manages_driver=False,
+        signed_modules=False,
+        cuda=stack.cuda,
+        cuda_absent=stack.cuda_absent,
+        cudnn=stack.cudnn,
+        nccl=stack.nccl,
+        unmanaged=tuple(name for name in stack.unmanaged if name in applicable),
+        left_to_dgx_os=tuple(name for name in stack.left_to_dgx_os if name in applicable),
+        builds_for=Destination(driver, None if ids is None else tuple(ids)),
+    )
+
+
 def _or_default(chosen: bool | None, default: bool) -> bool:
     return default if chosen is None else chosen
 
@@ -226,6 +262,21 @@ def _library(asked: str | None, name: str, preset: Preset, cuda: tuple[str, ...]
         return of_preset
     paired = {minor: getattr(item, name) for minor, item in releases.TOOLKITS.items() if numbers(minor)[0] == major}
     return _unless_none(paired.get(cuda_minor(cuda[0])) or next(filter(None, paired.values()), None))
+
+
+def toolkits_without_libraries(stack: Stack) -> Iterator[str]:
+    """A node has one cuDNN and one NCCL, each built for one major of CUDA. This names the toolkits of any other."""
+    for cuda in stack.cuda:
+        lacking = [
+            library.name
+            for library, version in ((releases.CUDNN, stack.installs("cudnn")), (releases.NCCL, stack.installs("nccl")))
+            if version and stack.cuda_major_for(library, version) != numbers(cuda)[0]
+        ]
+        if lacking:
+            yield (
+                f"CUDA {cuda_minor(cuda)} has no {' or '.join(lacking)} of its own major. "
+                "A program that is built with it must bring its own, as PyTorch's wheels do."
+            )
 
 
 def contradictions(stack: Stack, settings: Settings, node: Node) -> Iterator[Finding]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...module_utils._node.node import Node
 from ...module_utils._platform import package_groups, versions
 from .._catalog import gpus, names, releases
+from .._catalog.components import OF_CLIENTS
 from .._core.values import Settings, cuda_minor
 from . import driver_sets
 from .choice import Stack
@@ -47,8 +48,20 @@ def dcgm(version: str, exporter: str | None, stack: Stack, settings: Settings, n
     return {"dcgm": {"name": "dcgm", **_from_nvidia(packages, stack, settings, node, **rules)}}
 
 
+def for_client(sets: Mapping[str, PackageSet], running_programs: str) -> None:
+    """No set may bring a part of the driver, and the toolkits and libraries mind the programs that use them."""
+    for name, item in sets.items():
+        rules = item["rules"]
+        of_driver = (*names.DRIVER_FAMILY, *names.SIGNED_MODULE_FAMILY, names.STORAGE_MODULE)
+        rules["forbidden"] = list(dict.fromkeys([*rules.get("forbidden", ()), *of_driver]))
+        if name in OF_CLIENTS:
+            rules["running_programs"] = running_programs
+
+
 def waits_for_driver(stack: Stack, node: Node) -> dict[str, str] | None:
     """While another driver is loaded, toolkits and libraries that are newer than it wait, and move with it."""
+    if stack.builds_for:
+        return None
     if not node.loaded_driver or driver_sets.is_loaded(stack, node) or driver_sets.is_removed(node):
         return None
     loaded = node.loaded_driver.version

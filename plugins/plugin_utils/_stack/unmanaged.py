@@ -55,7 +55,7 @@ def _listed(stack: Stack) -> list[str]:
 
 
 def contradictions(stack: Stack, settings: Settings, node: Node) -> Iterator[Finding]:
-    if not stack.manages_driver and not stack.driver:
+    if not (stack.manages_driver or stack.driver or stack.builds_for):
         remedy = f"Install it, or {how_to_manage('nvidia_driver', stack)} to have it installed and pinned."
         check = "dgx_os" if "nvidia_driver" in stack.left_to_dgx_os else CHECK
         yield finding(check, "fail", "driver", "a driver that someone else has installed", "none is installed", remedy)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...module_utils._platform.model import KERNEL_SET
 from ...module_utils._platform.sources import Sources
 from ...module_utils._probes.kernels import Kernel
 from .._catalog import names, platforms
+from .._clients.inheritance import Inheritance
 from .._components import registry
 from .._components.model import Context
 from .._core import inventory
@@ -33,6 +34,12 @@ class Place:
 
     groups: frozenset[str] = frozenset()
     manager_rank: int | None = None
+    #: What a client takes from the GPU nodes.
+    inherited: Inheritance = field(default_factory=Inheritance)
+
+    @property
+    def is_client(self) -> bool:
+        return inventory.is_client(self.groups)
 
     @property
     def is_gpu_node(self) -> bool:
@@ -63,7 +70,16 @@ class Purpose:
         return [each for item in findings for each in self.weigh(loader.component_of(item["subject"]), [item])]
 
     def treats_as_gpu_node(self, place: Place) -> bool:
-        return place.is_gpu_node or bool(self.role and registry.BY_ROLE[self.role].is_for_gpu_nodes)
+        is_implied = bool(self.role and registry.BY_ROLE[self.role].is_for_gpu_nodes)
+        return place.is_gpu_node or (is_implied and not place.is_client)
+
+    def refusals(self, place: Place) -> list[Finding]:
+        """Of a role for GPU nodes that a user's own play applies to a client."""
+        component = registry.BY_ROLE.get(self.role or "")
+        if not (place.is_client and component and component.is_for_gpu_nodes) or component.is_for_clients:
+            return []
+        found = f"the role {self.role} is for GPU nodes, and this host is in gpu_clients"
+        return [finding("clients", "fail", "role", "", found, "Narrow the play's hosts, or add it to gpu_nodes.")]
 
 
 def make(
@@ -78,7 +94,7 @@ def make(
     settings, problems = loader.load(variables)
     node = node.without_gpus(settings.get("gpufleet_ignored_gpus", ()))
     purpose = purpose or Purpose()
-    findings = purpose.weigh_settings(problems)
+    findings = [*purpose.weigh_settings([*problems, *place.inherited.refusals]), *purpose.refusals(place)]
     planned_node = _as_planned_for(node, purpose, settings)
     resolved = _resolve(settings, [*findings, *_platform(node)], planned_node, today, place, purpose)
     # The lock describes a bare node.
@@ -95,6 +111,7 @@ def make(
     if resolved["stack"] and not purpose.locks:
         artifacts.relocate(resolved, settings)
     resolved |= {"node": asdict(node), "is_gpu_node": purpose.treats_as_gpu_node(place)}
+    resolved |= {"is_client": place.is_client, "inherited": place.inherited.sources}
     return {**resolved, "roles_off": registry.roles_off(resolved)}
 
 
@@ -121,15 +138,21 @@ def _resolve(
     if any(map(is_bad, findings)):
         return {"stack": None, "sets": {}, "findings": findings}
     is_gpu_node = purpose.treats_as_gpu_node(place)
-    stack = choice.choose(settings, node) if is_gpu_node else choice.empty(settings, node)
-    if is_gpu_node:
+    if place.is_client:
+        stack = choice.for_client(settings, node, place.inherited.gpu_ids)
+        # These describe the GPU nodes, even where they are set for all hosts.
+        settings = settings | {"gpufleet_hardware": None, "dcgm_diag_level": 0, "preflight_allow_no_gpu": False}
+    else:
+        stack = choice.choose(settings, node) if is_gpu_node else choice.empty(settings, node)
+    if is_gpu_node or place.is_client:
         checked = [*choice.contradictions(stack, settings, node), *unmanaged.contradictions(stack, settings, node)]
         checked += unmanaged.with_true_remedies(rules.check(stack.versions(), today), stack)
         findings += purpose.weigh("nvidia_driver", checked)
     context = Context(
         settings, node, stack, place.groups, place.manager_rank, is_gpu_node, purpose.locks, purpose.swaps, purpose.role
     )
-    of_workloads = replace(context, is_gpu_node=is_gpu_node and not purpose.swaps)
+    context = replace(context, is_client=place.is_client)
+    of_workloads = replace(context, is_gpu_node=False, is_client=False) if purpose.swaps else context
     parts = {item.name: item.plan(of_workloads if item.is_workload else context) for item in registry.ALL}
     findings += [item for name, part in parts.items() for item in purpose.weigh(name, part.findings)]
     repositories = sources.build(stack, settings, node, [item for part in parts.values() for item in part.repositories])
@@ -140,6 +163,8 @@ def _resolve(
         return {"stack": None, "sets": {}, "findings": [*findings, problem]}
     sets = {name: item for part in parts.values() for name, item in part.sets.items()}
     findings += purpose.weigh_settings(extra_packages.add(sets, stack, settings, is_gpu_node))
+    if context.running_programs:
+        package_sets.for_client(sets, context.running_programs)
     if purpose.kernel:
         sets[KERNEL_SET] = {"name": KERNEL_SET, "packages": [], "rules": {"requires": list(purpose.kernel["packages"])}}
     if purpose.swaps:
@@ -159,6 +184,7 @@ def _resolve(
         "images": [item for part in parts.values() for item in part.images],
         # This lets verification skip all such tasks at once.
         "has_tests": bool(settings["dcgm_diag_level"] or parts["nccl_test"].arguments or parts["frameworks"].arguments),
+        "notes": list(choice.toolkits_without_libraries(stack)),
         "findings": findings,
     }
 

@@ -66,6 +66,9 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
     why = reasons(node, run)
     if not why:
         return Decision()
+    if run.is_client:
+        remedy = "Reboot it yourself at a time that suits its users, and run site.yml again."
+        return Decision(False, why, [pending_reboot(why, "a host of gpu_clients is never rebooted", remedy)])
     if were_tried(why, node.reboot_did_not_help):
         return Decision(False, why, [reboot_did_not_help(why)])
     # A rollback goes to the driver that it has put back, whatever the inventory asks for.

@@ -10,7 +10,9 @@ from ...module_utils._core.findings import Finding, finding, pending
 from ...module_utils._core.reboot_reasons import RebootReason, describe
 from ...module_utils._platform import conventions
 from ...module_utils._probes.libraries import CUDA_LINK
+from .._catalog.components import OF_CLIENTS
 from .._core.modes import Mode
+from .._core.values import NONE
 from .._guard import owners
 from .._run.run_state import RunState
 from .._stack import installed, unmanaged
@@ -55,6 +57,14 @@ def pins(run: RunState, mode: Mode) -> dict[str, str | None]:
     return {name: version if everything or settings[key] else None for name, (key, version) in versions.items()}
 
 
+def pins_for_peers(run: RunState, mode: Mode) -> dict[str, str | None]:
+    """Only nodes with equal pins are compared. A client that is to do without a library is unlike the GPU nodes."""
+    without = [
+        name for name in OF_CLIENTS if run.is_client and run.stack.manages(name) and not getattr(run.stack, name)
+    ]
+    return pins(run, mode) | dict.fromkeys(without, NONE)
+
+
 def _as_installed(run: RunState) -> dict[str, str]:
     """Someone else's toolkit and libraries have no pin, but programs must get the ones that are installed."""
     stack = run.stack
@@ -97,6 +107,7 @@ def options(run: RunState, mode: Mode) -> dict[str, Any]:
         "timeout": settings["verify_smi_timeout"],
         "mount_timeout": settings["nfs_client_timeout"],
         "port_timeout": min(_PORT_TIMEOUT_S, settings["verify_fabric_timeout"]) if has_just_started else 0,
+        "without_gpus": run.is_client or None,
         "summarised": True,
     }
     return _without_none(given)
@@ -118,7 +129,7 @@ def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
 def weigh(findings: Iterable[Finding], run: RunState, mode: Mode, managers: Sequence[RunState] = ()) -> list[Finding]:
     """`managers` are the runs of the subnet managers, whose outstanding work shows on other nodes."""
     findings = unmanaged.with_true_remedies(findings, run.stack)
-    if run.plan["is_gpu_node"]:
+    if run.plan["is_gpu_node"] or run.is_client:
         findings = unmanaged.with_a_way_to_the_gpus(findings, run.stack)
         findings += unmanaged.verify(run.stack, run.plan["settings"], run.node)
         findings += unmanaged.mismatches(run.stack, run.node, date.today()) if mode == Mode.VERIFY else ()

@@ -14,6 +14,7 @@
     component: cuda
     trees: "{{ _gpufleet_plan.files.cuda }}"
     defer: "{{ _gpufleet_plan.files.defer | default(omit, true) }}"
+    running_programs: "{{ _gpufleet_plan.cuda.running_programs }}"
     access: "{{ _gpufleet_access }}"
   when: _gpufleet_plan.files.cuda | length > 0
   register: _cuda_files_outcome
@@ -21,6 +22,7 @@
 - name: Make one toolkit the default
   gpufleet.cluster.cuda_environment:
     toolkits: "{{ _gpufleet_plan.cuda.toolkits }}"
+    running_programs: "{{ _gpufleet_plan.cuda.running_programs }}"
   module_defaults:
     gpufleet.cluster.cuda_environment: "{{ _gpufleet_plan.options.cuda_environment }}"
   when:

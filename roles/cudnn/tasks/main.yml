@@ -14,6 +14,7 @@
     component: cudnn
     trees: "{{ _gpufleet_plan.files.cudnn }}"
     defer: "{{ _gpufleet_plan.files.defer | default(omit, true) }}"
+    running_programs: "{{ _gpufleet_plan.cuda.running_programs }}"
     access: "{{ _gpufleet_access }}"
   when: _gpufleet_plan.files.cudnn | length > 0
   register: _cudnn_files_outcome

@@ -3,6 +3,7 @@
   gpufleet.cluster.framework_check:
     environments: "{{ _gpufleet_plan.frameworks.checks | selectattr('name', 'in', _frameworks_built) | list }}"
     ignored_gpus: "{{ _gpufleet_plan.settings.gpufleet_ignored_gpus }}"
+    without_gpus: "{{ _gpufleet_plan.is_client }}"
     summarised: true
   module_defaults:
     gpufleet.cluster.framework_check: "{{ _gpufleet_plan.options.framework_check }}"

@@ -1,7 +1,7 @@
 ---
 - name: Resolve the Python environments
   gpufleet.cluster.python_environments_info:
-    environments: "{{ _gpufleet_plan.frameworks.environments | gpufleet.cluster.with_build_variables(frameworks_environments) }}"
+    environments: "{{ _gpufleet_plan.frameworks.environments | gpufleet.cluster.with_build_variables(_gpufleet_environments) }}"
     access: "{{ _gpufleet_access }}"
     sources: "{{ _gpufleet_distribution_sources }}"
   module_defaults:

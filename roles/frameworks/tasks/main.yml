@@ -11,7 +11,8 @@
 
 - name: Build the environments
   gpufleet.cluster.python_environments:
-    environments: "{{ _gpufleet_plan.frameworks.environments | gpufleet.cluster.with_build_variables(frameworks_environments) }}"
+    environments: "{{ _gpufleet_plan.frameworks.environments | gpufleet.cluster.with_build_variables(_gpufleet_environments) }}"
+    running_programs: "{{ _gpufleet_plan.frameworks.running_programs | default(omit, true) }}"
     access: "{{ _gpufleet_access }}"
   module_defaults:
     gpufleet.cluster.python_environments: "{{ _gpufleet_plan.options.python_environments }}"

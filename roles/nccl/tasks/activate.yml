@@ -9,7 +9,9 @@
   module_defaults:
     gpufleet.cluster.nccl_conf: "{{ _gpufleet_plan.options.nccl_conf }}"
   # A framework that brings its own NCCL reads the file too.
-  when: >-
-    _gpufleet_plan.stack.nccl is not none or _gpufleet_plan.settings.nccl_settings | length > 0
-    or _gpufleet_plan.node.features.has_nccl_settings
+  when:
+    - not _gpufleet_plan.is_client
+    - >-
+      _gpufleet_plan.stack.nccl is not none or _gpufleet_plan.settings.nccl_settings | length > 0
+      or _gpufleet_plan.node.features.has_nccl_settings
   register: _nccl_settings_outcome

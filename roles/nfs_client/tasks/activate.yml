@@ -10,7 +10,7 @@
     own_exports: "{{ _gpufleet_plan.nfs.own_exports }}"
     late_servers: "{{ _nfs_client_fleet_outcome.late_servers }}"
     caller: "{{ _gpufleet_plan.caller }}"
-    ignored_work: "{{ _gpufleet_plan.settings.gpufleet_ignored_work }}"
+    ignored_work: "{{ _gpufleet_plan.nfs.ignored_work }}"
     foreseen: "{{ _nfs_client_packages_outcome.changed | default(false) }}"
     summarised: true
   module_defaults:

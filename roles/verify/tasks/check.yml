@@ -22,5 +22,6 @@
       tags: [verify]
   when:
     - _gpufleet_plan.has_tests | default(false)
-    - _verify_cuda_outcome.gpus is defined
-    - _gpufleet_run in ['verify', 'all_reduce', 'resume', 'site']
+    # A client's environments are tested on the CPU, which is safe in the audit too.
+    - _verify_cuda_outcome.gpus is defined or (_gpufleet_plan.is_client and _verify_health_outcome.facts is defined)
+    - _gpufleet_run in ['verify', 'all_reduce', 'resume', 'site', 'audit']

@@ -30,6 +30,6 @@ def examine(context: Context) -> HealthResult:
         facts["memory_gib"] = round(server.memory_gib)
     findings = [
         *checks.server(context, server, machine.disk_use()),
-        *checks.holds(node, holds.by_owner(), loose),
+        *checks.holds(node, holds.by_owner(), loose, context.settings.without_gpus),
     ]
     return HealthResult(findings, facts)

@@ -57,10 +57,15 @@ def disks(use: Mapping[str, int]) -> Iterator[Finding]:
         yield finding("host.disk", "pass" if use else "unknown", "disks", expected, "" if use else "df did not answer")
 
 
-def holds(node: Essentials, ours: Mapping[str, Collection[str]], loose: Collection[str]) -> list[Finding]:
+def holds(
+    node: Essentials, ours: Mapping[str, Collection[str]], loose: Collection[str], without_gpus: bool = False
+) -> list[Finding]:
     """`ours` has the packages that the collection has held, by their set. `loose` are installed and not held."""
     freed = {owner: sorted(set(names).intersection(loose)) for owner, names in ours.items()}
     lifted = [_lifted(owner, names) for owner, names in freed.items() if names]
+    if without_gpus and not lifted:
+        is_held = finding("host.holds", "pass", "holds", "the stack held", "it is")
+        return [is_held if any(ours.values()) else finding("host.holds", "skip", "holds", found="nothing is held")]
     return lifted or [_driver_hold(node, any(ours.values()), loose)]
 
 

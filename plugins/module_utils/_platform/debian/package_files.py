@@ -35,6 +35,18 @@ def inspect(
     return {name: _look(name, at, records.get(name, {}), diversions, is_checked) for name, at in packages.items()}
 
 
+def runnable(name: str) -> list[str]:
+    paths = (read_text(f"{_info(name)}.list") or "").splitlines()
+    root = os.environ.get("DPKG_ROOT", "")
+    return [os.path.realpath(root + path) for path in paths if SHARED_LIBRARY.search(path) or _PROGRAM.search(path)]
+
+
+def _info(name: str) -> str:
+    """The start of the names of dpkg's own files for a package."""
+    info = os.path.join(dpkg.admin_directory(), "info", name)
+    return info if os.path.exists(f"{info}.list") else f"{info}:{dpkg.architecture()}"
+
+
 def _look(
     name: str,
     version: str,
@@ -42,9 +54,7 @@ def _look(
     diversions: Mapping[str, tuple[str, str]],
     is_checked: Callable[[str], bool],
 ) -> Files:
-    files, info = Files(version), os.path.join(dpkg.admin_directory(), "info", name)
-    if not os.path.exists(f"{info}.list"):
-        info = f"{info}:{dpkg.architecture()}"
+    files, info = Files(version), _info(name)
     listing = read_text(f"{info}.list")
     if listing is None:
         files.missing.append(f"{info}.list")

@@ -36,15 +36,9 @@ _RESERVE_S = 0.5
 _WITH_OUTPUT_LIMIT = ("/bin/sh", "-c", f'ulimit -c 0; ulimit -f {MAX_OUTPUT_BYTES // 512}; exec "$0" "$@"')
 
 
-def query(
-    executable: str = "nvidia-smi", timeout_s: float = 60, has_driver: bool = True, calls: Collection[str] = LINKS
-) -> Info:
-    """What `nvidia_smi_info` returns. Comes back within `timeout_s`, and raises nothing because of the tool.
-
-    Without `has_driver` the tool is not run, since as root it would load the driver. `calls` follow `-q -x`.
-    """
-    deadline = time.monotonic() + timeout_s - min(_RESERVE_S, timeout_s / 4)
-    info = Info(
+def empty() -> Info:
+    """Before anything has been read."""
+    return Info(
         status="ok",
         message=None,
         errors={},
@@ -56,6 +50,17 @@ def query(
         topology=None,
         nic_names={},
     )
+
+
+def query(
+    executable: str = "nvidia-smi", timeout_s: float = 60, has_driver: bool = True, calls: Collection[str] = LINKS
+) -> Info:
+    """What `nvidia_smi_info` returns. Comes back within `timeout_s`, and raises nothing because of the tool.
+
+    Without `has_driver` the tool is not run, since as root it would load the driver. `calls` follow `-q -x`.
+    """
+    deadline = time.monotonic() + timeout_s - min(_RESERVE_S, timeout_s / 4)
+    info = empty()
     path = runner.which(executable)
     if path is None:
         if os.sep in executable and os.path.exists(executable):

@@ -45,14 +45,14 @@ class Serials:
 
 
 def gpu_nodes(nodes: Sequence[NodeReport]) -> list[NodeReport]:
-    """The equipment of a host that is only a server is not read."""
+    """The equipment of a client, or of a host that is only a server, is not read."""
     return [node for node in nodes if node.get("is_gpu_node", True)]
 
 
 def version_rows(nodes: Sequence[NodeReport]) -> list[VersionRow]:
     """The most common row comes first, so that outliers can be compared with it."""
     alike: dict[tuple[tuple[Version, ...], bool], list[str]] = {}
-    for node in gpu_nodes(nodes):
+    for node in (node for node in nodes if node.get("is_gpu_node", True) or node.get("is_client")):
         alike.setdefault((_versions(node), node["standing"] == "unreachable"), []).append(node["name"])
     rows = [
         VersionRow(hosts(names), cells, lost, not cells or any(cell.is_outlier for cell in cells))
