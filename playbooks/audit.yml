@@ -45,6 +45,15 @@
             tasks_from: check
           tags: [always]
 
+        - name: Look for security updates that are held back
+          ansible.builtin.import_role:
+            name: gpufleet.cluster.package_holds
+            tasks_from: updates
+            rolespec_validate: false
+            public: false
+          when: _gpufleet_plan.stack is not none
+          tags: [package_holds]
+
         - name: Look for drift
           ansible.builtin.import_tasks: tasks/converge.yml
           when: _gpufleet_plan.stack is not none

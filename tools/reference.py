@@ -39,7 +39,7 @@ The roles and the playbooks call these, and they are of no use alone. Use the ro
 """
 #: The reference only lists these.
 INTERNAL = {
-    *("adopted_inventory", "lock_content", "lock_file", "lock_info", "package_mirror"),
+    *("adopted_inventory", "lock_content", "lock_file", "lock_info", "package_mirror", "security_updates_info"),
     *("stack_plan", "node_claim", "preflight_findings", "health_findings", "role_verdict", "fleet_summary"),
     *("guarded_reboot", "dependents_check", "converged_steps", "converged_step", "fleet_info", "node_drain"),
     *("converged_host_steps", "node_watch", "node_quarantine", "node_uninstall"),

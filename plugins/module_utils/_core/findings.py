@@ -11,6 +11,7 @@ Run = Literal[
     "site",
     "check",
     "driver_upgrade",
+    "kernel_upgrade",
     "ofed_upgrade",
     "opensm",
     "nfs_server",

@@ -26,11 +26,13 @@ class Conventions(Protocol):
 
     #: These are followed by the names of packages.
     HOLD_COMMAND: str
+    INSTALL_HELD_COMMAND: str
     REMOVE_COMMAND: str
     REMOVE_HELD_COMMAND: str
     UNHOLD_COMMAND: str
     REINSTALL_COMMAND: str
 
+    REFRESH_COMMAND: str
     CHECK_DEPENDENCIES_COMMAND: str
     #: Carries the boot loader's settings into its menu.
     BOOT_MENU_COMMAND: str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+from dataclasses import dataclass
 from typing import Iterable
 
 from . import notation
@@ -72,6 +73,15 @@ class Index(abc.ABC):
 
     def origins(self, name: str, version: str) -> set[str]:
         return {package.origin for package in self.offered(name) if package.version == version}
+
+
+@dataclass(frozen=True)
+class SecurityLists:
+    offers: Index
+    #: By the source's name, the time since its list was fetched.
+    ages_days: dict[str, float]
+    #: The sources whose lists the node does not have.
+    unfetched: list[str]
 
 
 def _provides(package: Package, need: Relation) -> bool:

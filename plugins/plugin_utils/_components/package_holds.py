@@ -6,7 +6,8 @@ from ...module_utils._packages.update_guard import render_needrestart
 from ...module_utils._platform.model import package_names
 from .._catalog import names
 from .._core import values
-from .model import STACK, Component, Context, Part, Step
+from .._core.modes import Mode
+from .model import STACK, Component, Context, Part, Stage, Step
 
 
 def plan(context: Context) -> Part:
@@ -38,6 +39,9 @@ COMPONENT = Component(
     },
     modules={"update_guard": "package_holds"},
     plan=plan,
-    steps=(Step("package_holds", cures=("host.holds",)),),
+    steps=(
+        Step("package_holds", cures=("host.holds",)),
+        Step("package_holds_updates", Stage.PREFLIGHT, lambda run: run.mode is Mode.AUDIT, must_answer=True),
+    ),
     needs=(*STACK, "tuning"),
 )

@@ -25,6 +25,7 @@ _COMMANDS: dict[Run, _Command] = {
     "site": _Command("site"),
     "check": _Command("site", ("--check", "--diff")),
     "driver_upgrade": _Command("site", ("--tags", "driver_upgrade")),
+    "kernel_upgrade": _Command("site", ("--tags", "kernel_upgrade")),
     "ofed_upgrade": _Command("site", ("--tags", "ofed_upgrade")),
     "opensm": _Command("site", ("--tags", "opensm"), is_limited_to_hosts=False),
     "nfs_server": _Command("site", ("--tags", "nfs_server"), is_limited_to_hosts=False),

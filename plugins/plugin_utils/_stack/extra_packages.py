@@ -149,9 +149,13 @@ def _add(extra: Extra, component: str, package_set: PackageSet, stack: Stack) ->
     return None
 
 
+def has_version_of_set(name: str, component: str) -> bool:
+    return component in _OF_ONE_VERSION and _family_of(name) == component
+
+
 def _implied_version(name: str, component: str, package_set: PackageSet, stack: Stack) -> str:
     """A part of the component has the set's release, and so moves with it. Any other package takes one that fits."""
-    if component not in _OF_ONE_VERSION or _family_of(name) != component:
+    if not has_version_of_set(name, component):
         return ""
     version: str = package_set["packages"][0]["version"]
     if _is_in(name, names.DRIVER_COMPANIONS):

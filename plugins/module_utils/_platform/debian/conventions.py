@@ -16,6 +16,8 @@ LOGIN_FILES: tuple[str, ...] = (
 )
 
 HOLD_COMMAND = "apt-mark hold"
+REFRESH_COMMAND = "apt-get update"
+INSTALL_HELD_COMMAND = "apt-get install --allow-change-held-packages"
 REMOVE_COMMAND = "apt-get remove"
 REMOVE_HELD_COMMAND = "apt-get remove --allow-change-held-packages"
 UNHOLD_COMMAND = "apt-mark unhold"

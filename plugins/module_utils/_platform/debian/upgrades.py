@@ -29,6 +29,12 @@ def flavour(release: str) -> str:
     return re.sub(r"^[0-9][^-]*(-[0-9]+)?-", "", release)
 
 
+def release_of_image(package: str) -> str | None:
+    """None for a package that is not the image of one kernel."""
+    match = _IMAGE.fullmatch(package)
+    return match[1] if match else None
+
+
 def choose_kernel(asked: str | None, in_use: Sequence[str], sources: Sources) -> tuple[str, list[str]]:
     installed, running = dpkg.installed(), in_use[0]
     with apt.session(sources) as session:
