@@ -65,6 +65,8 @@ def _targets() -> list[_Target]:
     targets = []
     for block in filter(str.strip, output.split("\n\n")):
         fields = dict(re.findall(r"(?m)^([\w-]+): (.*)$", block))
+        if fields.get("Architecture", "all") not in ("all", "$(ARCHITECTURE)", dpkg.architecture()):
+            continue
         start = fields["Filename"].rpartition(fields["MetaKey"].replace("/", "_"))[0]
         release_path = next(filter(os.path.exists, (f"{start}InRelease", f"{start}Release")), "")
         release = read_text(release_path) if release_path else None
@@ -80,7 +82,8 @@ def _content(target: _Target) -> str:
         raise GpufleetError(f"{target.release_path} is damaged: it names no list.", _REMEDY)
     files = [path for path in glob.glob(f"{glob.escape(target.path)}*") if not path.endswith(".diff_Index")]
     if not files:
-        if listed and int(listed[2]):
+        # Debian lists binary-all too, which apt does not fetch, since those packages are in each architecture's list.
+        if listed and int(listed[2]) and "/binary-all/" not in target.key:
             raise GpufleetError(f"{target.path} is missing.", "Run `apt-get update` on the node.")
         return ""
     text = run([_HELPER, "cat-file", files[0]], _TIMEOUT_S, max_output_bytes=_MOST_INDEX_BYTES)
