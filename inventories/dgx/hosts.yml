@@ -9,6 +9,14 @@ gpu_nodes:
   vars:
     ansible_user: admin
 
+# Login, build and CPU nodes get the GPU nodes' CUDA, libraries, environments and mounts. See docs/clients.md.
+# gpu_clients:
+#   hosts:
+#     login01:
+#       ansible_host: 192.0.2.21
+#   vars:
+#     ansible_user: admin
+
 # OpenSM runs here, with the first host as master. Leave the group empty if a switch or UFM manages the fabric.
 subnet_managers:
   hosts:

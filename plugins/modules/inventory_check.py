@@ -11,7 +11,7 @@ short_description: Fail a run whose inventory, limit or tags are at fault
 version_added: 0.1.0
 author: The gpufleet.cluster maintainers (@gpufleet)
 description:
-  - It runs on the controller, and names the likely cause. The group C(gpu_nodes) must have a host.
+  - It runs on the controller, and names the likely cause. C(gpu_nodes) or C(gpu_clients) must have a host.
   - Internal to the playbooks.
 options:
   playbook:

@@ -33,7 +33,7 @@ tuning_profile: auto
 tuning_transparent_hugepages: madvise
 # tuning_acs: disable
 
-# The exports apply to the group nfs_servers. See docs/nfs.md.
+# The exports apply to the group nfs_servers, and must admit any gpu_clients too. See docs/nfs.md.
 nfs_server_exports:
   - path: /srv/shared
     clients: 192.0.2.0/24

@@ -42,6 +42,8 @@ EXISTING = "existing"
 OVERRIDDEN = "overridden"
 #: A file that the site wrote at a path of ours, and that is left alone or backed up, has a finding with this check.
 SITES_OWN = "sites_own"
+#: Only the audit makes this check, of the security updates that a hold keeps back.
+SECURITY_UPDATES = "host.security_updates"
 #: A node that did not answer has one `unknown` finding with this check.
 UNREACHABLE = "unreachable"
 #: The device in `figures` that stands for the node as a whole.

@@ -50,7 +50,8 @@ def disagreements(runs: Mapping[str, RunState]) -> dict[str, list[Finding]]:
     """By client. One that has settings of its own is meant to differ, and is not compared in what they decide."""
     clients = _planned(runs, "is_client")
     theirs: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for host, plan in _planned(runs, "is_gpu_node").items() if clients else ():
+    gpu_nodes = _planned(runs, "is_gpu_node") if clients else {}
+    for host, plan in gpu_nodes.items():
         for subject, asked, given, _remedy in _choices(plan):
             theirs[subject, asked][given].append(host)
     found: dict[str, list[Finding]] = {host: [] for host in clients}
@@ -59,7 +60,7 @@ def disagreements(runs: Mapping[str, RunState]) -> dict[str, list[Finding]]:
             for other, hosts in [item for item in theirs[subject, asked].items() if item[0] != given][:1]:
                 expected = f"{other}, which the same settings give on {host_list(hosts)}"
                 found[host].append(finding(CHECK, "fail", subject, expected, given, remedy))
-        if not theirs:
+        if not gpu_nodes:
             found[host] += _undecided(plan)
     return found
 

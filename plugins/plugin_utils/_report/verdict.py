@@ -6,7 +6,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any, cast
 
-from ...module_utils._core.findings import DRIFT, PENDING, UNREACHABLE, UNTESTED, Finding, Status, finding, is_bad
+from ...module_utils._core.findings import (
+    DRIFT,
+    PENDING,
+    SECURITY_UPDATES,
+    UNREACHABLE,
+    UNTESTED,
+    Finding,
+    Status,
+    finding,
+    is_bad,
+)
 from ...module_utils._health import causes
 from ...module_utils._health.model import Facts
 from .._clients import agreement
@@ -81,6 +91,8 @@ def decide(
     for host, run in runs.items():
         peer = compared.get(host)
         granted = run.setting("verify_waivers") or () if run.mode in _REQUIRED_STAGES else ()
+        # Any other run would list such a waiver as unused.
+        granted = [item for item in granted if item["check"] != SECURITY_UPDATES or run.mode is Mode.AUDIT]
         own = peer.added_to(findings[host]) if peer else findings[host]
         entries = ledger.apply(host, [*own, *earlier.not_repeated(failures.get(host, ()), run)], granted)
         entries, kept[host] = entries[: len(own)], entries[len(own) :]

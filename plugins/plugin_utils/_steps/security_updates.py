@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._core.findings import SECURITY_UPDATES as CHECK
 from ...module_utils._core.findings import Finding, Run, finding, of_kind
 from ...module_utils._packages.holds import KERNEL_POLICY, SITE
 from ...module_utils._platform import conventions, versions
@@ -14,7 +15,6 @@ from .._catalog.components import COMPONENTS
 from .._run.run_state import RunState
 from .._stack import extra_packages
 
-CHECK = "host.security_updates"
 _SUBJECT, _EXPECTED = "security updates", "none held back"
 #: The pockets change several times a week, and a node fetches them daily unless that has been turned off.
 _OLDEST_DAYS = 30

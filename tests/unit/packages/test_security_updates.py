@@ -7,13 +7,16 @@ import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import state
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import holds, security_updates
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian import pins
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import commands
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.modes import Mode
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import commands, verdict
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import PLAN, RunState
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._steps import security_updates as step
 from tests.unit.apt_sandbox import Deb
-from tests.unit.nodes import converged, planned
+from tests.unit.nodes import TODAY, converged, planned
+from tests.unit.report.runs import whole_run
 
 RUNNING, NEWER = "6.8.0-90-generic", "6.8.0-100-generic"
 UBUNTU = {"origin": "Ubuntu", "label": "Ubuntu", "suite": "noble-security", "release": {"Codename": "noble"}}
@@ -121,6 +124,16 @@ def test_a_package_that_the_site_has_added_moves_by_its_own_version(sandbox):
     offer(sandbox, Deb("libfftw3", "3.3-1ubuntu0.1"), **UBUNTU)
     [item] = audited(cuda_extra_packages=["libfftw3", "m4"])
     assert ('["m4", "libfftw3=3.3-1ubuntu0.1"]' in item["remedy"], item["next_run"]) == (True, "site")
+
+
+@pytest.mark.parametrize(("mode", "states"), [(Mode.AUDIT, ["active"]), (Mode.VERIFY, [])])
+def test_the_warning_fails_nothing_and_its_waiver_concerns_only_the_audit(mode, states):
+    waiver = {"check": step.CHECK, "subject": "kernel", "reason": "next window", "expires": "2027-01-31"}
+    found = [finding(step.CHECK, "warn", "kernel")] if mode is Mode.AUDIT else []
+    answer = {"_package_holds_updates_outcome": {"findings": found}}
+    run = whole_run(mode, variables=answer, plan=planned(converged(), verify_waivers=[waiver]))
+    fleet = verdict.decide({"n1": run}, ["n1"], TODAY)
+    assert (fleet.nodes[0]["standing"], [row["state"] for row in fleet.waivers]) == ("ok", states)
 
 
 def test_lists_that_are_old_damaged_or_gone_are_no_pass(sandbox, monkeypatch):
