@@ -123,7 +123,7 @@ def _compare_trait(
         for subject, value in trait.read(node.facts).items():
             parts[subject, node.pins.get(trait.name)].append((node, value))
     for (subject, pin), readings in parts.items():
-        given = [(node, value) for node in models if (value := trait.read(node.facts).get(subject))]
+        given = [(node, theirs) for node in models if (theirs := trait.read(node.facts).get(subject))]
         accepted = {value for _node, value in given}
         if len({value for _node, value in readings} | accepted) == 1:
             continue

@@ -83,16 +83,16 @@ def by_retirement(node: Node, variables: Variables, leaving: Collection[str], go
     `gone` have had their turn. In a dry run they still answer as if they had not.
     """
     answers = _survey(variables)
-    readings = {host: answers.get(host, {}).get("work") for host in _clients(variables)}
+    readings = {host: answers.get(host, {}).get("work") for host in _dependents(node, variables)}
     staying = {host: answer for host, answer in answers.items() if host not in leaving}
     hurt = Answer()
     if services.NFS_SERVER in node.shared_services:
-        hurt += _disruption(Act.WITHDRAW, readings)
+        hurt += _disruption(Act.WITHDRAW, readings, variables)
         users = [host for host, answer in staying.items() if _mounts_from(node, answer)]
         hurt += Answer((Reason("nfs_mount", host_list(users)),) if users else ())
     standbys = [host for host, answer in answers.items() if answer.get("runs_subnet_manager") and host not in gone]
     if node.runs_subnet_manager and not standbys:
-        hurt += _disruption(Act.STOP_FABRIC, readings)
+        hurt += _disruption(Act.STOP_FABRIC, readings, variables)
         users = [host for host, answer in staying.items() if answer.get("has_infiniband")]
         hurt += Answer((Reason("fabric_member", host_list(users)),) if users else ())
     return hurt

@@ -22,7 +22,8 @@ _OLDEST_DAYS = 30
 _RUNS: dict[str, Run] = {"nvidia_driver": "driver_upgrade", "rdma": "ofed_upgrade"}
 
 #: As `_packages/security_updates.py` has them on the node.
-Survey = Update = Mapping[str, Any]
+Survey = Mapping[str, Any]
+Update = Mapping[str, Any]
 
 
 def origins(run: RunState) -> dict[str, str]:
