@@ -190,6 +190,8 @@ def _upgrade(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -
         if is_gpu_node and not stack.manages_driver:
             remedy = f"To upgrade them, {unmanaged.how_to_manage('nvidia_driver', stack)}."
             return NodePlan("left_out", ["its driver and its kernel are left alone", remedy])
+        if run.is_client:
+            return NodePlan("none", ["a client, which has no driver: site.yml moves its software"])
         return NodePlan("none", ["at the target"])
 
     driver = runfile or _driver_line(run, changing.get("nvidia_driver"))
