@@ -74,8 +74,13 @@ def test_a_client_gets_the_gpu_nodes_libraries_and_no_other_set(typed):
 
 def test_what_is_set_for_all_hosts_gives_a_client_no_driver_tuning_kernel_hold_or_watch():
     for_all = {
-        "gpufleet_hardware": "dgx_h100", "tuning_enabled": True, "dcgm_exporter": True, "dcgm_diag_level": 1,
-        "container_toolkit_install_docker": True, "health_watch_enabled": True, "nfs_client_mounts": [MOUNT],
+        "gpufleet_hardware": "dgx_h100",
+        "tuning_enabled": True,
+        "dcgm_exporter": True,
+        "dcgm_diag_level": 1,
+        "container_toolkit_install_docker": True,
+        "health_watch_enabled": True,
+        "nfs_client_mounts": [MOUNT],
     }
     made = client(for_all, for_all, node=replace(LOGIN, rdma_adapters=["0000:29:00.0"]))
     assert list(made["sets"]) == ["cuda", "cudnn", "nccl", "nfs_client"]
