@@ -123,8 +123,14 @@ class ActionModule(PlanningAction):
     def _dry_run_summary(self, planned: order.Order, stop: str | None) -> dict[str, Any]:
         """Faults that a node already has were printed with the plan, and do not fail the dry run."""
         fleet, runs = self._fleet(), self._runs
+        # Not the whole finding: the verdict gives one that follows from another the remedy of its cause.
+        known = {
+            (host, item["check"], item["subject"])
+            for host in runs
+            for item in node_plan.of(runs[host]).get("faults", ())
+        }
         errors = {
-            host: [item for item in items if is_bad(item) and item not in node_plan.of(runs[host]).get("faults", ())]
+            host: [item for item in items if is_bad(item) and (host, item["check"], item["subject"]) not in known]
             for host, items in fleet.shown().items()
         }
         failing = [host for host, state in self._states.items() if state.result is Result.LEFT_OUT or errors[host]]

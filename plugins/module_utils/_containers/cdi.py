@@ -41,6 +41,7 @@ def ensure(
         remedy = "Install the container toolkit, then run again." if loaded else "Reboot the node, then run again."
         if changes.check_mode and foreseen:
             changes.note("CDI specification and /dev/char links", "absent", "made")
+            dev_char.plan_rule(changes)
         else:
             changes.findings.append(pending(COMPONENT, work, reason, remedy))
         return {"path": None, "backups": []}

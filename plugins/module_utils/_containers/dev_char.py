@@ -7,12 +7,14 @@ every MIG capability in advance. Neither replaces a link, so they can run in eit
 
 from __future__ import annotations
 
+import os
 import re
 
 from .._core import runner
 from .._core.errors import GpufleetError
 from .._core.files import HEADER, Changes, is_the_sites, peek
 from .._core.findings import SITES_OWN, finding
+from .._core.plan_items import Item
 from .._probes import gpu_devices
 from .plan import QUERY_TIMEOUT_S
 
@@ -39,6 +41,12 @@ def _keep_rule(changes: Changes, program: str) -> None:
         "# The command fails until nvidia-uvm has its major number, so it runs again then.\n"
         f'ACTION=="add", DEVPATH=="/module/nvidia_uvm", {action}\n',
     )
+
+
+def plan_rule(changes: Changes) -> None:
+    """For a dry run in which the toolkit or the driver is still to come."""
+    if not os.path.lexists(RULE):
+        changes.plan(Item("file", RULE))
 
 
 def ensure(changes: Changes, program: str) -> None:

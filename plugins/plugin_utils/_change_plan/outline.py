@@ -95,7 +95,7 @@ def _totals(plan: Plan) -> Iterator[str]:
     changing, waiting = hosts_with([kind for kind in KINDS if kind != "pending"]), hosts_with(["pending"])
     rebooting = len(hosts_with(["reboot"])) or "none"
     what = f"{counted(len(changing), 'node')}, and reboot {rebooting}" if changing else "no node"
-    yield f"The real run would change {what}."
+    yield f"{'As far as the plan goes, the' if plan['not_covered'] else 'The'} real run would change {what}."
     if waiting:
         yield f"It would leave work pending on {counted(len(waiting), 'node')}."
     if plan["download_bytes"]:
@@ -209,9 +209,9 @@ def _checks(plan: Plan) -> Iterator[str]:
         return f"{_short(', '.join(checks))}, on {_hosts(hosts)}"
 
     if plan["faults"]:
-        yield f"No planned work is known to fix {listed(plan['faults'])}"
+        yield f"These may still fail afterwards: {listed(plan['faults'])}"
     if plan["should_fix"]:
-        yield f"The planned work should fix {listed(plan['should_fix'])}"
+        yield f"The planned work should fix these: {listed(plan['should_fix'])}"
 
 
 def _only(items: Sequence[PlannedItem], group: Group) -> str:

@@ -22,6 +22,7 @@ def planned(run: RunState, plan: NodePlan, packages: Mapping[str, Any]) -> dict[
     elif plan.operation == "rollback":
         steps, files = packages["rollback"]["steps"], packages["rollback"]["files"]
         items = [*(plan_items.of_package(**step) for step in steps), *(Item("file", path) for path in files)]
+        items.append(Item("configure", "the pins, the holds and the default CUDA toolkit that it had before"))
     else:
         return {}
     before, after = plan.versions_from, plan.versions_to
