@@ -81,4 +81,4 @@ def test_a_claim_outlasts_the_reboot_that_its_run_has_ordered_and_no_longer(runs
     second, later = runs.start("second"), time.time() + 601
     assert runs.rival(second) == "first"
     monkeypatch.setattr(time, "time", lambda: later)
-    assert (runs.rival(second), list(state_directory.iterdir())) == (None, [])
+    assert (runs.rival(second), state_directory.exists()) == (None, False)
