@@ -14,6 +14,7 @@ from .._rollout import node_plan
 from .._run.run_state import RunState
 from .model import Gap, GapKind
 
+_CHANGING = (Stage.CONVERGE, Stage.UNINSTALL)
 Reason = tuple[GapKind, Sequence[str]]
 
 
@@ -29,7 +30,7 @@ def of_node(node: NodeReport, run: RunState, is_refused: bool) -> Reason | None:
         return "left_out", [refusals[0]["found"]]
     if "error" in failed or run.has_stopped or not run.plan.get("stack"):
         return "error", ()
-    missing = [step for step in verdict.unanswered(run) if registry.STEPS[step].stage is Stage.CONVERGE]
+    missing = [step for step in verdict.unanswered(run) if registry.STEPS[step].stage in _CHANGING]
     if not missing:
         return None
     return ("tags", list(dict.fromkeys(map(registry.role_of, missing)))) if verdict.has_tags(run) else ("error", ())

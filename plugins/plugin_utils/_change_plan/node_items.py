@@ -13,7 +13,7 @@ from ...module_utils._dcgm.services import ENGINE, EXPORTER
 from ...module_utils._platform import versions
 from .._components import registry
 from .._run.run_state import RunState
-from .model import KINDS
+from .model import DISRUPTIVE, KINDS
 
 _OF_PACKAGES = ("install", "replace", "remove")
 #: The sets whose version the plan gives, each with its name in the report's facts.
@@ -25,9 +25,19 @@ _VERSIONED = {
 
 def of(run: RunState) -> list[Item]:
     """For a run that drains no node, and so leaves pending work pending."""
-    outcomes = run.outcomes()
-    items = [item for step, outcome in outcomes.items() for item in returned_by(step, outcome)]
-    return completed([*items, *(put_off(item) for outcome in outcomes.values() for item in pending(outcome))], run)
+    items: list[Item] = []
+    for step, outcome in run.outcomes().items():
+        own, waiting = returned_by(step, outcome), pending(outcome)
+        items += map(put_off, waiting)
+        # Such a step changes nothing now. Its items say what its pending work consists of.
+        items += _waiting(own, waiting[0]) if waiting and not outcome.get("changed") else own
+    return completed(items, run)
+
+
+def _waiting(items: Sequence[Item], finding: Finding) -> Iterator[Item]:
+    for kind in DISRUPTIVE:
+        if subjects := [item.subject for item in items if item.kind == kind]:
+            yield Item("pending", f"{kind} {', '.join(subjects)}".strip(), waits_for=finding["found"])
 
 
 def returned_by(step: str, outcome: Mapping[str, Any]) -> list[Item]:
@@ -73,11 +83,14 @@ def _without_repeats(items: Iterable[Item]) -> list[Item]:
 
 def _versions(items: Sequence[Item], run: RunState) -> Iterator[Item]:
     moving = {item.subject: item for item in items if item.kind in ("install", "replace") and item.before != item.after}
+    removed = {item.subject: item.before for item in items if item.kind == "remove" and item.before}
     facts = run.outcome("verify_health").get("facts") or {}
     for name, subject in _VERSIONED.items():
         wanted = run.plan.get("sets", {}).get(name, {}).get("packages", ())
         # Only the site's extra packages have this key. Their versions are not the component's.
         named = [package["name"] for package in wanted if "any_origin" not in package]
+        if named and named[0] in removed:
+            yield Item("version", subject, versions.upstream(removed[named[0]]))
         # Each CUDA toolkit has a package of its own.
         for item in (moving[package] for package in (named if name == "cuda" else named[:1]) if package in moving):
             before = versions.upstream(item.before) if item.before else facts.get(subject) or ""
@@ -104,7 +117,7 @@ def _after_packages(items: Sequence[Item], run: RunState) -> Iterator[Item]:
     ):
         for unit in (ENGINE, EXPORTER) if run.setting("dcgm_exporter") else (ENGINE,):
             yield Item("restart", unit, reason="it runs from files that are replaced")
-    if any((item.kind, item.subject) == ("version", "driver") for item in _versions(items, run)):
+    if any(item.subject == "driver" and item.after for item in _versions(items, run)):
         node = run.node
         if run.stack.signed_modules and node.boot_candidates[0] != node.running_kernel:
             reason = f"its signed modules may fit only kernel {node.boot_candidates[0]}, which is not running"

@@ -58,6 +58,14 @@ def test_pending_work_says_for_whom_it_waits_on_each_node_and_is_no_reboot():
     assert "job 18" in forms.markdown(plan)
 
 
+def test_what_a_step_only_shows_of_its_pending_work_is_not_planned_to_happen():
+    removal = plan_items.of_package("libnccl2", "2.28.3-1+cuda13.0", None)
+    waits = would(removal, changed=False, findings=[pending("uninstall", "remove the packages", "a job runs", "")])
+    plan = of_site({"n1": {"_uninstall_removal_outcome": waits}, "n2": {"_uninstall_removal_outcome": would(removal)}})
+    assert listed(plan, 1) == [("pending", "remove the packages"), ("pending", "remove libnccl2")]
+    assert listed(plan)[:2] == [("remove", "libnccl2"), ("version", "nccl")]
+
+
 def test_a_step_that_would_change_something_is_listed_even_if_it_does_not_say_what():
     assert listed(of_site({"n1": {"_tuning_host_outcome": {"changed": True}}})) == [("configure", "tuning")]
 

@@ -86,6 +86,17 @@ def test_nothing_happens_before_the_driver_and_the_toolkit_are_there(node, absen
     assert [(item["check"], reason in item["found"]) for item in result["findings"]] == [("pending", True)]
 
 
+def test_a_dry_run_without_the_toolkit_plans_the_rule_that_the_real_run_writes(node, monkeypatch):
+    changes = Changes(check_mode=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(cdi.runner, "which", lambda _name: None)
+        cdi.ensure(changes, True, False, foreseen=True)
+    planned = [item.subject for item in changes.planned if item.kind == "file"]
+    assert not any(map(os.path.exists, planned))
+    ensure()
+    assert [path for path in planned if os.path.exists(path)] == [cdi.dev_char.RULE]
+
+
 def test_without_the_refresh_service_the_file_goes_where_a_boot_keeps_it(node):
     ensure()
     assert (node.root / "etc/cdi/nvidia.yaml").read_text() == spec(node, NEW)
