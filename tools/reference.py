@@ -43,7 +43,7 @@ INTERNAL = {
     *("stack_plan", "node_claim", "preflight_findings", "health_findings", "role_verdict", "fleet_summary"),
     *("guarded_reboot", "dependents_check", "converged_steps", "converged_step", "fleet_info", "node_drain"),
     *("converged_host_steps", "node_watch", "node_quarantine", "node_uninstall"),
-    *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "kernel_info"),
+    *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "maintenance_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
     *("all_reduce_groups", "all_reduce_round", "all_reduce_ranks"),
     *("bundle_parts", "bundle_file", "bundle_summary"),

@@ -29,6 +29,7 @@ from ..plugin_utils._steps import plan
 
 _OPTIONS = {
     "swaps": {"type": "bool", "default": False},
+    "workloads": {"type": "bool", "default": False},
     "locks": {"type": "bool", "default": False},
     "kernel": {"type": "dict"},
     "settings": {"type": "dict", "default": {}},
@@ -88,7 +89,9 @@ class ActionModule(NodeAction):
         typed = self.settings(task_vars) | arguments["settings"]
         typed |= {name: self._matches(typed[name], task_vars) for name in deepops.HOST_PATTERNS if typed.get(name)}
         locks = arguments["locks"] or mode is Mode.LOCK
-        purpose = plan.Purpose(arguments["swaps"], arguments["kernel"] or None, locks, self._role(mode))
+        purpose = plan.Purpose(
+            arguments["swaps"], arguments["kernel"] or None, locks, self._role(mode), arguments["workloads"]
+        )
         component = registry.BY_ROLE.get(purpose.role or "")
         path = None if component and component.ignores_lock else self.lock_path(task_vars)
         is_written = locks or mode is Mode.ADOPT

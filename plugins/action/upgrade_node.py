@@ -14,12 +14,16 @@ from ..plugin_utils._actions.action import NodeAction
 from ..plugin_utils._change_plan import upgrades
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report.display import show
-from ..plugin_utils._rollout import gate, node_plan
+from ..plugin_utils._rollout import gate, maintenance, node_plan, site_tasks
 from ..plugin_utils._run.run_state import RunState
 from ..plugin_utils._steps import reboot, verification
 
 _OPTIONS = {
-    "step": {"type": "str", "choices": ["plan", "baseline", "gate", "rollback_gate"], "required": True},
+    "step": {
+        "type": "str",
+        "choices": ["plan", "baseline", "gate", "maintenance_gate", "rollback_gate"],
+        "required": True,
+    },
     "kinds": {"type": "list", "elements": "str", "default": []},
     "sources": {"type": "dict"},
     "journal": {"type": "dict"},
@@ -35,7 +39,7 @@ class ActionModule(NodeAction):
             return {"changed": False, **self._plan(run, arguments["kinds"], arguments["sources"])}
         if arguments["step"] == "baseline":
             return {"changed": False, "baseline": gate.baseline(run)}
-        return {"changed": False, **_gate(run, arguments["journal"], arguments["step"] == "rollback_gate")}
+        return {"changed": False, **_gate(run, arguments["journal"], arguments["step"])}
 
     def _plan(self, run: RunState, kinds: list[str], sources: Mapping[str, Any]) -> dict[str, Any]:
         """A node that is blocked gets only `findings`, which are empty if an earlier step has the blocker."""
@@ -45,14 +49,25 @@ class ActionModule(NodeAction):
             return {"findings": run.plan["findings"]}
         if kinds and any(map(is_bad, run.outcome("preflight")["findings"])):
             return {"findings": []}
+        is_maintenance = maintenance.KIND in kinds
+        files = [*site_tasks.HOOKS, *(["maintenance_tasks"] if is_maintenance else ())]
+        if blockers := list(site_tasks.blockers({name: run.setting(name) for name in files}, self._task)):
+            return {"findings": blockers}
         sets = list(run.plan["sets"].values()) if kinds else []
-        packages = self.call("upgrade_packages", run.variables, step="plan", sets=sets, sources=sources)
+        kernel = run.outcome("upgrade_kernel_choice").get("release")
+        packages = self.call("upgrade_packages", run.variables, step="plan", sets=sets, sources=sources, release=kernel)
         if packages.get("failed"):
             return {"findings": [finding("packages", "fail", "upgrade", found=packages.get("msg", ""))]}
-        plan = node_plan.make(run, kinds, packages, reboot.consent(run, self.is_controller(run.node)))
+        consent = reboot.consent(run, self.is_controller(run.node))
+        work = maintenance.asked_of(run, self._task.get_variable_manager().extra_vars) if is_maintenance else None
+        # As if it were sick, since only the checks can show that a node may be left alone.
+        plan = node_plan.make(run, kinds, packages, consent, work, is_sick=True)
         needs_checks = plan.operation in node_plan.CHANGING and run.plan["is_gpu_node"] and run.node.gpus
         findings, facts = self._passive_checks(run) if needs_checks else ([], {})
-        plan.faults = gate.unwaived(run, findings, date.today())
+        faults = gate.unwaived(run, findings, date.today())
+        if work and not faults:
+            plan = node_plan.make(run, kinds, packages, consent, work)
+        plan.faults = faults
         plan.warning_count = sum(item["status"] not in ("pass", "skip") for item in findings)
         plan.versions_from, plan.versions_to = node_plan.version_change(run, plan.operation, packages, facts)
         planned = upgrades.planned(run, plan, packages) if self._task.check_mode else {}
@@ -66,9 +81,13 @@ class ActionModule(NodeAction):
         return verification.weigh(health["findings"], run, Mode.UPGRADE), health["facts"]
 
 
-def _gate(run: RunState, journal: Mapping[str, Any], is_rollback: bool) -> dict[str, Any]:
-    before, today = journal["findings_before"], date.today()
-    regressions, losses = gate.regressions(run, before, today, is_rollback), []
+def _gate(run: RunState, journal: Mapping[str, Any], step: str) -> dict[str, Any]:
+    before, today, is_rollback = journal["findings_before"], date.today(), step == "rollback_gate"
+    losses: list[Finding] = []
+    if step == "maintenance_gate":
+        regressions = gate.after_maintenance(run, before, today, journal["boot_id_before"])
+    else:
+        regressions = gate.regressions(run, before, today, is_rollback)
     if is_rollback:
         regressions += gate.wrong_driver(run, journal["versions_before"], before)
         losses = gate.losses(run, before, today, is_rollback)

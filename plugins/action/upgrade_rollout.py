@@ -22,7 +22,7 @@ from ..plugin_utils._guard import owners
 from ..plugin_utils._report import publishing
 from ..plugin_utils._report.display import show
 from ..plugin_utils._report.summary import Fleet
-from ..plugin_utils._rollout import node_plan, order, progress, results
+from ..plugin_utils._rollout import maintenance, node_plan, order, progress, results
 from ..plugin_utils._rollout.progress import Progress, Result
 
 _OPTIONS = {
@@ -31,7 +31,7 @@ _OPTIONS = {
 }
 _NO_CANARY = (
     "No node is healthy enough to be the canary, so they go one at a time, and the first failure stops the rollout. "
-    "To upgrade in batches, repair one node, or waive its findings."
+    "To go in batches, repair one node, or waive its findings."
 )
 _ROLES_RUN_TOO = "The roles of site.yml also run on each drained node. --check --diff shows what they would change."
 _INDENT = "\n" + " " * 8
@@ -52,8 +52,9 @@ class ActionModule(PlanningAction):
         if not self._task.get_play().strategy.endswith(("linear", "debug")):
             raise AnsibleActionFail("Set `strategy: linear` on the play, so that each batch waits for the last one.")
         self._variables, self._runs = task_vars, self.runs(task_vars)
-        self._is_rollback = not self.typed(["_upgrade_kinds"], task_vars)["_upgrade_kinds"]
-        self._playbook = "rollback" if self._is_rollback else "upgrade"
+        kinds = self.typed(["_upgrade_kinds"], task_vars)["_upgrade_kinds"]
+        self._is_rollback, self._is_maintenance = not kinds, maintenance.KIND in kinds
+        self._playbook = "maintain" if self._is_maintenance else "upgrade" if kinds else "rollback"
         self._managers = task_vars["groups"].get("subnet_managers", ())
         present = set(task_vars["ansible_play_hosts"])
         self._states = {host: progress.of(run, host in present, self._is_rollback) for host, run in self._runs.items()}
@@ -94,6 +95,8 @@ class ActionModule(PlanningAction):
         setting = next(runs[host] for host, plan in plans.items() if "operation" in plan).setting
         if self._is_rollback:
             node_plan.refuse_older_upgrades(runs)
+        if self._is_maintenance:
+            node_plan.refuse_needless_maintenance(runs)
         planned = order.make(runs, setting("upgrade_batch_size"), setting("upgrade_canary"), self._is_rollback)
         failed = [host for host, state in states.items() if state.has_failed]
         max_failures = count(setting("upgrade_max_failures"), len(changing) + len(failed))
@@ -117,7 +120,7 @@ class ActionModule(PlanningAction):
             "is_dry_run": self._task.check_mode,
             "order": asdict(planned),
             "max_failures": max_failures,
-            "run": owners.this_run(self._is_rollback),
+            "run": owners.this_run(maintenance.KIND if self._is_maintenance else self._playbook),
         }
 
     def _dry_run_summary(self, planned: order.Order, stop: str | None) -> dict[str, Any]:
@@ -156,9 +159,10 @@ class ActionModule(PlanningAction):
         if stopped:
             lines.append(f"The rollout has stopped: {stop}.")
         if sick := [host for host in fleet.failing() if host in remaining]:
-            lines.append(f"The findings above fail {host_list(sick)}, but were no reason for a rollback.")
+            lines.append(f"The findings above fail {host_list(sick)}, but were no reason to keep a node drained.")
         unfinished = [host for host, state in states.items() if not state.has_succeeded and host not in stopped]
-        return {**self._report(fleet, remaining, [*lines, progress.tally(states)]), "failing": [*unfinished, *sick]}
+        reported = self._report(fleet, remaining, [*lines, progress.tally(states)])
+        return {**reported, "failing": [*unfinished, *sick], "has_ended": not unfinished and not stopped}
 
     def _fleet(self) -> Fleet:
         return results.fleet(self._runs, self._states, date.today())

@@ -24,6 +24,10 @@ options:
     description: For an upgrade, which drains the node first. Nothing is deferred because of the loaded driver.
     type: bool
     default: false
+  workloads:
+    description: With O(swaps), whether the node's own workloads, such as Python environments, are planned too.
+    type: bool
+    default: false
   locks:
     description: For the lock file. The sets have all that a bare node would get, and a stale lock is no blocker.
     type: bool

@@ -21,17 +21,18 @@ options:
       - V(plan) works out what would change, and runs the passive checks if anything would.
       - V(baseline) returns the result of the last verification, for the journal.
       - V(gate) fails for a new fault, a new warning or a figure that has become worse.
+      - V(maintenance_gate) also fails for an old fault that would hurt a job.
       - V(rollback_gate) fails only for a new fault.
     type: str
-    choices: [plan, baseline, gate, rollback_gate]
+    choices: [plan, baseline, gate, maintenance_gate, rollback_gate]
     required: true
   kinds:
-    description: For V(plan), which of V(driver), V(kernel) and V(ofed) to upgrade. Empty for a rollback.
+    description: For V(plan), any of V(driver), V(kernel) and V(ofed), or V(maintenance). Empty for a rollback.
     type: list
     elements: str
     default: []
   journal:
-    description: For V(gate) and V(rollback_gate), what M(gpufleet.cluster.upgrade_journal) returned.
+    description: For a gate, what the module that writes the node's journal returned.
     type: dict
 """
 

@@ -31,8 +31,9 @@ options:
       - V(stage) downloads the new packages to the node, and the installed ones that a rollback would need.
       - V(boot_kernel) makes an installed kernel the default, and asks for a reboot into it.
       - V(restore) reinstalls the packages from before the last upgrade, using only the copies on the node.
+      - V(remove_old_kernels) removes the kernels of earlier upgrades, but for the running one and the one before it.
     type: str
-    choices: [plan, stage, boot_kernel, restore]
+    choices: [plan, stage, boot_kernel, restore, remove_old_kernels]
     required: true
   sets:
     description: For V(plan) and V(stage), the package sets that the node is to have.
@@ -51,7 +52,7 @@ options:
     type: bool
     default: true
   release:
-    description: For V(boot_kernel), the kernel's release.
+    description: For V(boot_kernel), and for the V(plan) of a kernel upgrade, the new kernel's release.
     type: str
   follow_ofed:
     description: For V(restore), whether to rebuild the driver against the restored OFED.
@@ -61,7 +62,7 @@ options:
     description: For V(restore), the folder of the environment modules.
     type: path
   lock_timeout:
-    description: For V(restore), seconds to wait for the package manager's lock.
+    description: For V(restore) and V(remove_old_kernels), seconds to wait for the package manager's lock.
     type: int
     default: 600
 """
@@ -83,6 +84,14 @@ download_bytes:
   type: int
 unavailable:
   description: The installed packages that a rollback would need, and that are neither on the node nor on offer.
+  returned: for V(plan)
+  type: list
+old_kernels:
+  description: The steps that would remove the kernels of earlier upgrades.
+  returned: for V(plan)
+  type: list
+system_reboot_reasons:
+  description: Why the system itself needs a reboot, which only maintenance gives it.
   returned: for V(plan)
   type: list
 rollback:
@@ -124,11 +133,16 @@ from ..module_utils._packages.options import (
 )
 from ..module_utils._platform import stage
 from ..module_utils._runfiles import driver
-from ..module_utils._upgrade import restore, staging
+from ..module_utils._upgrade import maintenance_steps, old_kernels, restore, staging
 
 
 def _plan(params: Mapping[str, Any], _changes: Changes) -> dict[str, Any]:
-    return {**staging.dry_run(read_requests(params), read_sources(params)), "rollback": restore.dry_run()}
+    return {
+        **staging.dry_run(read_requests(params), read_sources(params)),
+        "old_kernels": list(map(vars, old_kernels.dry_run(params["release"]))) if params["release"] else [],
+        "system_reboot_reasons": list(map(str, maintenance_steps.reasons_of_the_system())),
+        "rollback": restore.dry_run(),
+    }
 
 
 def _stage(params: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
@@ -146,7 +160,17 @@ def _restore(params: Mapping[str, Any], changes: Changes) -> None:
     restore.restore(params["follow_ofed"], params["module_dir"], changes, params["lock_timeout"])
 
 
-_STEPS = {"plan": _plan, "stage": _stage, "boot_kernel": _boot_kernel, "restore": _restore}
+def _remove_old_kernels(params: Mapping[str, Any], changes: Changes) -> None:
+    old_kernels.remove(changes, params["lock_timeout"])
+
+
+_STEPS = {
+    "plan": _plan,
+    "stage": _stage,
+    "boot_kernel": _boot_kernel,
+    "restore": _restore,
+    "remove_old_kernels": _remove_old_kernels,
+}
 
 
 def main() -> None:

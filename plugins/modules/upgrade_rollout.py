@@ -44,6 +44,10 @@ hosts:
   description: For V(batch), the hosts that may start. Empty once the rollout has stopped.
   returned: success
   type: list
+has_ended:
+  description: For V(summary), whether no node is left to do.
+  returned: unless it is a dry run
+  type: bool
 failing:
   description: For V(summary), the hosts that are to fail the playbook.
   returned: success

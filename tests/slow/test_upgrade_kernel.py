@@ -50,3 +50,24 @@ def test_a_kernel_without_its_modules_is_not_booted_and_a_good_one_leaves_the_ol
     site.run(ONE, playbook=ROLLBACK, **doca)
     assert site.stack(NODE) == before
     site.assert_clean(ONE, **doca)
+
+
+def test_a_kernel_that_an_upgrade_installed_goes_once_it_is_neither_running_nor_the_one_to_go_back_to(lab, site):
+    alone = {"nfs_client_mounts": []}
+    site.converged(NODE, lab_options={"switch_manager": True}, **alone)
+    lab.publish()
+    first, second, third = kernel(lab), "6.8.0-1046-nvidia", "6.8.0-94-generic"
+
+    def images_after_moving_to(release):
+        site.run("--tags=kernel_upgrade", ONE, upgrade_kernel=release, **alone)
+        assert kernel(lab) == release
+        return set(lab.sh(NODE, "ls /boot | sed -n 's/^vmlinuz-//p'").split())
+
+    assert images_after_moving_to(second) == {first, second}
+    # The first came with the node.
+    assert images_after_moving_to(third) == {first, second, third}
+    assert images_after_moving_to(first) == {first, third}
+    assert site.packages(NODE, "6.8.0-1046") == {}
+    site.assert_clean(ONE, **alone)
+    site.run(ONE, playbook=ROLLBACK, **alone)
+    assert kernel(lab) == third

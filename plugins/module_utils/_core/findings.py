@@ -6,7 +6,7 @@ from typing import Literal, Mapping, Sequence, TypedDict
 
 Status = Literal["pass", "warn", "fail", "unknown", "skip"]
 #: A run of this collection: a playbook, or site.yml with that tag. `check` is site.yml in check mode, and `peers`
-#: is verify.yml with the node's peers.
+#: is verify.yml with the node's peers. `reboot` is maintain.yml with a reboot.
 Run = Literal[
     "site",
     "check",
@@ -24,6 +24,7 @@ Run = Literal[
     "lock",
     "resume",
     "uninstall",
+    "reboot",
 ]
 
 #: Work that a run put off is a `warn` finding with this check and the component as its subject.

@@ -20,6 +20,8 @@ Kind = Literal[
     "kernel_options",
     "peer_traffic",
     "removed",
+    "maintenance",
+    "system_update",
 ]
 
 #: Each completes "reboot, because …".
@@ -36,6 +38,8 @@ _CLAUSES: dict[Kind, str] = {
     "kernel_options": "the kernel runs without {}",
     "peer_traffic": "PCIe bridges redirect the GPUs' peer traffic",
     "removed": "{} has been removed, and is still loaded",
+    "maintenance": "the maintenance asks for it",
+    "system_update": "an update of the system asks for it",
 }
 #: Release 0.1.0 stored only sentences. These are a file format, and stay as they are when a clause is reworded.
 _STORED_SENTENCES: dict[Kind, str] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from .._core.findings import Finding, Status, finding, measured
+from .._core.findings import Finding, Run, Status, finding, measured
 from .._probes.nvidia_smi.gpu import Gpu, Info
 from .._probes.nvidia_smi.names import label
 
@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
     expected: str = ""
     found: str = ""
     remedy: str = ""
+    next_run: Run | None = None
 
 
 def skip(reason: str) -> Verdict:

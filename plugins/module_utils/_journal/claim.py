@@ -1,4 +1,4 @@
-"""Which run is upgrading the node. A claim outlives a reboot, and a run that was killed."""
+"""Which rollout has the node. A claim outlives a reboot, and a run that was killed."""
 
 from __future__ import annotations
 
@@ -20,6 +20,14 @@ def describe(owner: Mapping[str, str]) -> str:
     return f"{owner['user']}@{owner['host']} (pid {owner['pid']}, since {owner['since']})"
 
 
+def is_for_maintenance(owner: Mapping[str, str]) -> bool:
+    return owner.get("purpose") == "maintenance"
+
+
+def activity(owner: Mapping[str, str]) -> str:
+    return f"{describe(owner)} is {'maintaining' if is_for_maintenance(owner) else 'upgrading'} this node"
+
+
 def take(owner: Mapping[str, str], replaces: str) -> None:
     """`replaces` is the id of a claim that the caller has found to be dead."""
     os.makedirs(state.DIRECTORY, exist_ok=True)
@@ -28,7 +36,7 @@ def take(owner: Mapping[str, str], replaces: str) -> None:
         fcntl.flock(folder, fcntl.LOCK_EX)
         current = holder()
         if current and current["id"] not in (owner["id"], replaces):
-            raise GpufleetError(f"{describe(current)} is upgrading this node.", "Let that run finish.")
+            raise GpufleetError(f"{activity(current)}.", "Let that run finish.")
         state.save(_NAME, owner)
     finally:
         os.close(folder)

@@ -9,7 +9,8 @@ from typing import Any, Collection, Sequence
 
 from .._core import state
 from .._core.logins import BLANK
-from . import claim
+from . import claim, maintenance
+from .maintenance import Summary as Maintenance
 
 _NAME = "upgrade/journal"
 
@@ -86,8 +87,9 @@ class Summary:
     kinds: list[str] = field(default_factory=list)
     claim: dict[str, str] = field(default_factory=dict)
     began: str = ""
+    maintenance: Maintenance = field(default_factory=Maintenance)
 
 
 def summary() -> Summary:
-    journal = Journal.load()
-    return Summary(journal.id, journal.phase, journal.reason, journal.kinds, claim.holder(), journal.began)
+    last = Journal.load()
+    return Summary(last.id, last.phase, last.reason, last.kinds, claim.holder(), last.began, maintenance.summary())

@@ -21,6 +21,8 @@ class Conventions(Protocol):
     BASHRC: str
     #: Our file that keeps automatic updates away from the stack.
     AUTO_UPDATES_FILE: str
+    #: The file by which an updated package asks for a reboot.
+    REBOOT_FLAG: str
     #: Globs for the files that may hold the login of a repository or a proxy.
     LOGIN_FILES: tuple[str, ...]
 

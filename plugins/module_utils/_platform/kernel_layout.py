@@ -22,6 +22,15 @@ class KernelLayout(Protocol):
     def package_names(self, release: str) -> list[str]:
         """Every name under which a part of this kernel may be installed."""
 
+    def image_names(self, release: str) -> list[str]:
+        """Those of them that may hold the image."""
+
+    def belongs_to(self, name: str, release: str) -> bool:
+        """Whether the package is of use only with this kernel, as its modules and its tools are."""
+
+    def is_shared_by(self, name: str, release: str) -> bool:
+        """Whether this kernel may share the package with other flavours of the same version."""
+
 
 _BACK_ENDS: dict[str, KernelLayout] = {DEBIAN: kernels}
 

@@ -15,6 +15,7 @@ from .._platform.model import versions_of
 from .._probes import driver, kernels, libraries
 from .._rdma import activation, stack
 from .._watch import config as watch
+from . import old_kernels
 
 FILES = (driver.OPTIONS_FILE, stack.INITRAMFS_MARK, activation.MODULES_FILE)
 
@@ -25,6 +26,7 @@ def begin(
     """An upgrade that was interrupted keeps the snapshot that it has."""
     journal = Journal.load()
     if journal.phase not in OPEN:
+        old_kernels.remember()
         journal = Journal(
             installed=versions_of(database.here().installed()),
             records={name: asdict(Record.load(name)) for name in Record.names()},

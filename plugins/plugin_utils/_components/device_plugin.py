@@ -101,5 +101,6 @@ COMPONENT = Component(
     needs=(*STACK, "gpu", "drain"),
     is_for_gpu_nodes=True,
     is_workload=True,
+    spans_nodes=True,
     optional_roles={"k8s_device_plugin": lambda plan: plan["k8s_device_plugin"]},
 )

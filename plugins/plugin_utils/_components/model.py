@@ -153,6 +153,8 @@ class Component:
     is_for_clients: bool = False
     #: An upgrade leaves it alone: it takes long, and is no reason to roll a driver back.
     is_workload: bool = False
+    #: A workload that is applied to all nodes at once, which maintenance therefore leaves alone too.
+    spans_nodes: bool = False
     #: Its roles change nothing that another run could be working on, so they can run without claiming the node.
     is_harmless: bool = False
     #: In a user's own play, its roles run even if the lock file is damaged or out of date.

@@ -1,7 +1,8 @@
-"""Rolling upgrades and rollbacks."""
+"""Rolling upgrades, rollbacks and maintenance."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +26,12 @@ def count(share: str, total: int) -> int:
     return int(share[:-1]) * total // 100 if share.endswith("%") else int(share)
 
 
+def _task_file(value: Any) -> str | None:
+    return None if values.is_none(value) else os.path.abspath(os.path.expanduser(values.text(value)))
+
+
 _CONVERTERS: values.Converters = {
+    **dict.fromkeys(("maintenance_tasks", "upgrade_before_drain_tasks", "upgrade_before_resume_tasks"), _task_file),
     "upgrade_batch_size": _share(1),
     "upgrade_max_failures": _share(0),
     "upgrade_kernel": values.matching(
@@ -37,12 +43,13 @@ _CONVERTERS: values.Converters = {
 
 COMPONENT = Component(
     "upgrade",
-    roles=("upgrade",),
+    roles=("upgrade", "maintenance"),
     converters=_CONVERTERS,
     steps=(
         Step("upgrade_kernel_choice", Stage.OTHER),
         Step("upgrade_plan", Stage.OTHER),
         Step("upgrade_refusal", Stage.OTHER),
+        Step("upgrade_reboot_request", Stage.OTHER, gates=Gate.FORWARD),
         Step("upgrade_kernel_packages", Stage.OTHER, gates=Gate.FORWARD),
         Step("upgrade_kernel", Stage.OTHER, gates=Gate.FORWARD),
         Step("upgrade_restore", Stage.OTHER, gates=Gate.BACK),

@@ -18,6 +18,7 @@ GROUPS = (*WITH_THE_STACK, *SERVERS)
 _GROUPS_OF = {
     **dict.fromkeys(("verify", "bundle"), WITH_THE_STACK),
     **dict.fromkeys(("fabric", "all_reduce", "resume"), (GPU_NODES,)),
+    "maintain": tuple(name for name in GROUPS if name != CLIENTS),
 }
 #: An inventory file with one of these names takes its folder's name in reports and for the lock file.
 PLAIN_NAMES = ("hosts", "inventory")

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from ...module_utils._core.clock import now
 from ...module_utils._core.files import peek
 from ...module_utils._core.findings import Finding, finding, pending
-from ...module_utils._journal import claim
+from ...module_utils._journal import claim, maintenance
 from ...module_utils._journal.journal import OPEN, Summary
 from ...module_utils._probes import system
 
@@ -37,13 +37,12 @@ def _start_time(pid: int) -> str | None:
     return None if fields[:1] == ["Z"] else "".join(fields[19:20])
 
 
-def this_run(is_rollback: bool = False) -> dict[str, str]:
+def this_run(purpose: str = "upgrade") -> dict[str, str]:
     # An action runs in a worker, which is a child of ansible-playbook.
     pid = (multiprocessing.parent_process() or multiprocessing.current_process()).pid or os.getpid()
     user = str(os.getuid())
     with contextlib.suppress(KeyError, OSError):
         user = getpass.getuser()
-    purpose = "rollback" if is_rollback else "upgrade"
     where = {"host": socket.gethostname(), "machine": _machine(), "pid": str(pid), "birth": _start_time(pid) or ""}
     return {"id": uuid.uuid4().hex, "user": user, "since": now(), "purpose": purpose, **where}
 
@@ -59,17 +58,24 @@ def is_alive(owner: Mapping[str, str]) -> bool | None:
 def blockers(upgrade: Summary, may_take_over: bool) -> Iterator[Finding]:
     is_running = bool(upgrade.claim) and is_alive(upgrade.claim)
     if is_running:
-        found = f"{claim.describe(upgrade.claim)} is upgrading this node"
+        found = claim.activity(upgrade.claim)
         yield finding(
             "upgrade", "fail", "another upgrade", "", found, "Let it finish, or leave the node out with --limit."
         )
     elif is_running is None and not may_take_over:
         found = f"{claim.describe(upgrade.claim)} has claimed this node, and may still be running"
-        remedy = "Once you are sure that it has ended, run the upgrade with -e upgrade_take_over=true."
+        remedy = "Once you are sure that it has ended, run its command again with -e upgrade_take_over=true."
         yield finding("upgrade", "fail", "another upgrade", "", found, remedy)
 
 
 def unfinished(upgrade: Summary) -> Iterator[Finding]:
-    if upgrade.claim or upgrade.phase in OPEN:
+    last = upgrade.maintenance
+    if last.phase == maintenance.FAILED and not upgrade.claim:
+        remedy = "Remove the cause, and run maintain.yml again as you did. The node stays drained until then."
+        yield pending("maintenance", "finish the maintenance", f"it has failed: {last.reason.rstrip('.')}", remedy)
+    elif last.phase in maintenance.OPEN or claim.is_for_maintenance(upgrade.claim):
+        remedy = "Unless it is still running, run maintain.yml again as you did. The node may be drained until then."
+        yield pending("maintenance", "finish the maintenance", "it has begun on this node, and has not ended", remedy)
+    elif upgrade.claim or upgrade.phase in OPEN:
         remedy = "Unless it is still running, run it again, or run rollback.yml. The node may be drained until then."
         yield pending("upgrade", "finish the upgrade", "it has begun on this node, and has not ended", remedy)

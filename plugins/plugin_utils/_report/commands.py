@@ -37,6 +37,7 @@ _COMMANDS: dict[Run, _Command] = {
     "all_reduce": _Command("all_reduce", is_limited_to_hosts=False),
     "resume": _Command("resume"),
     "uninstall": _Command("uninstall"),
+    "reboot": _Command("maintain", ("-e", "maintenance_reboot=true")),
     "lock": _Command("lock", is_limited_to_hosts=False),
 }
 #: Tests of several nodes, which repeat the --limit of this run.
@@ -51,7 +52,8 @@ def command(how: Invocation | None, run: Run | None, hosts: Collection[str]) -> 
     if not chosen.is_limited_to_hosts:
         limit = how["limit"] if run in _GROUP_TESTS else None
     else:
-        limit = ",".join(hosts) if len(hosts) <= _MOST_NAMED else how["limit"]
+        # A wider limit would reboot healthy nodes too.
+        limit = ",".join(hosts) if len(hosts) <= _MOST_NAMED or run == "reboot" else how["limit"]
     words = ["ansible-playbook", _playbook(chosen.playbook, how["clone"]), *how["options"], *chosen.options]
     return shlex.join([*words, "--limit", limit] if limit else words)
 

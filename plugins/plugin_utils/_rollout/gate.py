@@ -7,8 +7,11 @@ from datetime import date
 from typing import Any
 
 from ...module_utils._core.findings import PENDING, Finding, finding, is_bad, waiting
+from ...module_utils._core.reboot_reasons import RebootReason
 from ...module_utils._cuda_check.verdicts import NODE
+from ...module_utils._health import causes
 from ...module_utils._journal import journal
+from ...module_utils._watch import harm
 from .._components import registry
 from .._components.model import Gate
 from .._report.waivers import Ledger
@@ -43,7 +46,9 @@ def faults(run: RunState, today: date) -> list[Finding]:
     return unwaived(run, _findings(run), today)
 
 
-def losses(run: RunState, before: Sequence[Finding], today: date, is_rollback: bool) -> list[Finding]:
+def losses(
+    run: RunState, before: Sequence[Finding], today: date, is_rollback: bool, has_restarted: bool = False
+) -> list[Finding]:
     """What is worse than before without being a new fault: a new warning, or a figure."""
     now, ignored = _findings(run), set()
     if is_rollback:
@@ -52,7 +57,7 @@ def losses(run: RunState, before: Sequence[Finding], today: date, is_rollback: b
     if is_rollback or not run.plan["rdma"]["loads_peermem"]:
         ignored.add("peer_memory")
     # An earlier, interrupted run may have rebooted the node.
-    has_restarted = is_rollback or run.has_changed("reboot") or run.node.upgrade.phase in journal.OPEN
+    has_restarted |= is_rollback or run.has_changed("reboot") or run.node.upgrade.phase in journal.OPEN
     worse = [*comparison.new_warnings(before, now), *comparison.worse_figures(before, now, has_restarted, ignored)]
     return unwaived(run, _without_waived(run, worse, today), today)
 
@@ -66,13 +71,15 @@ def _without_waived(run: RunState, worse: Sequence[Finding], today: date) -> lis
     ]
 
 
-def regressions(run: RunState, before: Sequence[Finding], today: date, is_rollback: bool) -> list[Finding]:
+def regressions(
+    run: RunState, before: Sequence[Finding], today: date, is_rollback: bool, has_restarted: bool = False
+) -> list[Finding]:
     """The findings that fail the gate. After a rollback `losses` do not, since nothing is left to roll back to."""
     now = _findings(run)
     new = comparison.new_faults(before, now)
     found = unwaived(run, [item for item in now if item in new or item["check"].startswith(_ESSENTIAL)], today)
     if not is_rollback:
-        found += losses(run, before, today, is_rollback)
+        found += losses(run, before, today, is_rollback, has_restarted)
     # The findings and pending work of other steps are reported, and cause no rollback.
     direction = Gate.BACK if is_rollback else Gate.FORWARD
     for task in (name for name, step in registry.STEPS.items() if direction in step.gates):
@@ -82,10 +89,21 @@ def regressions(run: RunState, before: Sequence[Finding], today: date, is_rollba
     return found or list(_missing_cuda_test(run, is_rollback))
 
 
+def after_maintenance(run: RunState, before: Sequence[Finding], today: date, boot_id_before: str) -> list[Finding]:
+    """Maintenance is the remedy for many faults. A node that it has not cured must not get jobs again."""
+    found = regressions(run, before, today, is_rollback=False, has_restarted=run.node.boot_id != boot_id_before)
+    left = causes.trace(faults(run, today))
+    # The watch is passive, so its table lacks the CUDA test.
+    return found or [*harm.harmful(left), *(item for item in left if item["check"] == "cuda.kernel")]
+
+
 def _wrong_kernel(run: RunState) -> Iterator[Finding]:
     """The boot loader may have fallen back to the old one."""
-    wanted, found = run.outcome("upgrade_kernel_choice").get("release"), versions(run)["kernel"]
-    if wanted not in (None, found):
+    asked = map(RebootReason.load, run.outcome("upgrade_reboot_request").get("reboot_for", ()))
+    of_the_site = next((reason.details[0] for reason in asked if reason.kind == "kernel"), None)
+    wanted, found = run.outcome("upgrade_kernel_choice").get("release", of_the_site), versions(run)["kernel"]
+    # Only a GPU node is verified.
+    if wanted not in (None, found) and run.plan["is_gpu_node"]:
         yield finding("kernel", "fail", "running kernel", wanted, f"it has booted {found}", "See the console.")
 
 

@@ -17,7 +17,7 @@ from .._components.upgrade import count
 from .._core.host_list import host_list
 from .._run.run_state import RunState
 from . import gate, node_plan
-from .progress import Progress, Result
+from .progress import PASSED, Progress, Result
 
 #: The checks whose failures an upgrade repairs, by the start of their ids.
 _REPAIRED = ("driver.", "fabric.version", "service", "container.", "host.holds", "nfs.mount")
@@ -137,7 +137,7 @@ def reason_to_distrust_canary(
     order: Order, runs: Mapping[str, RunState], nodes: Mapping[str, Progress], today: date
 ) -> str | None:
     """Some old faults show only in the CUDA test of the drained canary. No batch of several nodes may follow then."""
-    upgraded = [host for host, item in nodes.items() if item.result is Result.UPGRADED]
+    upgraded = [host for host, item in nodes.items() if item.result in PASSED]
     waiting = (batch for batch in order.batches if any(nodes[host].result is Result.NOT_STARTED for host in batch))
     if order.canary not in upgraded or len(next(waiting, ())) < 2:
         return None

@@ -22,6 +22,11 @@ class Result(StrEnum):
     LEFT_OUT = "left out"
     UPGRADED = "upgraded"
     AT_TARGET = "at the target"
+    MAINTAINED = "maintained"
+    #: By a run of the same maintenance that did not finish.
+    MAINTAINED_EARLIER = "maintained earlier"
+    #: The maintenance failed, and nothing can undo the site's tasks.
+    LEFT_DRAINED = "left drained"
     #: By rollback.yml.
     ROLLED_BACK = "rolled back"
     NOTHING_TO_UNDO = "nothing to undo"
@@ -36,8 +41,10 @@ class Result(StrEnum):
     UNREACHABLE = "unreachable"
 
 
-_SUCCESSES = (Result.UPGRADED, Result.ROLLED_BACK, Result.AT_TARGET, Result.NOTHING_TO_UNDO)
-_MAY_BE_DOWN = (Result.UNREACHABLE, Result.INTERRUPTED, Result.STUCK)
+#: The node was changed, and has passed its gate.
+PASSED = (Result.UPGRADED, Result.MAINTAINED)
+_SUCCESSES = (*PASSED, Result.ROLLED_BACK, Result.AT_TARGET, Result.NOTHING_TO_UNDO, Result.MAINTAINED_EARLIER)
+_MAY_BE_DOWN = (Result.UNREACHABLE, Result.INTERRUPTED, Result.STUCK, Result.LEFT_DRAINED)
 #: These count against upgrade_max_failures.
 _FAILURES = (*_MAY_BE_DOWN, Result.UNCHANGED, Result.WENT_BACK, Result.NOT_RESUMED)
 
@@ -63,7 +70,9 @@ def of(run: RunState, is_in_play: bool, is_rollback: bool) -> Progress:
     plan, variables = node_plan.of(run), run.variables
     released, failures = variables.get("_upgrade_released") or {}, variables.get("_upgrade_failures") or []
     errors = tuple(failure["text"] for failure in failures)
-    no_work = Result.NOTHING_TO_UNDO if is_rollback else Result.AT_TARGET
+    passed, no_work = Result.UPGRADED, Result.NOTHING_TO_UNDO if is_rollback else Result.AT_TARGET
+    if plan.get("maintenance"):
+        passed, no_work = Result.MAINTAINED, Result.MAINTAINED_EARLIER
     if "operation" not in plan:
         return Progress(Result.UNREACHABLE, ("It did not answer, and was not changed.",))
     if variables.get("_upgrade_claimed") and (not is_in_play or released.get("unreachable") or released.get("failed")):
@@ -77,24 +86,38 @@ def of(run: RunState, is_in_play: bool, is_rollback: bool) -> Progress:
         if is_in_play:
             return Progress(Result.NOT_STARTED)
         return Progress(Result.UNREACHABLE, ("It stopped answering before its batch began.",), is_lost=True)
+    if variables.get("_upgrade_is_held"):
+        return Progress(Result.LEFT_DRAINED, (*(errors or [released["reason"]]), *_after_failed_maintenance(run)))
     if released.get("phase") in journal.OPEN:
         advice = "It stays drained. Remove the cause, and run the upgrade or rollback.yml again."
         return Progress(Result.STUCK, (*errors, advice))
     if "resume" in failed_stages(run):
-        return Progress(Result.NOT_RESUMED, errors)
+        return Progress(Result.NOT_RESUMED, (*errors, "Remove the cause, and run the same command again."))
     if variables.get("_upgrade_rolled_back"):
         if is_rollback:
             return Progress(Result.ROLLED_BACK, _why_out_of_service(run))
         done = "It was rolled back to its old packages, and verified."
         return Progress(Result.WENT_BACK, (*(errors or [released["reason"]]), done, *_why_out_of_service(run)))
     if failures:
-        return Progress(Result.UNCHANGED, (*errors, *_why_out_of_service(run)))
-    return Progress(Result.UPGRADED if plan["operation"] == "upgrade" else no_work, _why_out_of_service(run))
+        return Progress(Result.UNCHANGED, (*errors, *_why_out_of_service(run), *_skipped_hook(run)))
+    return Progress(passed if plan["operation"] == "upgrade" else no_work, _why_out_of_service(run))
 
 
 def failed_stages(run: RunState) -> set[str]:
-    """Of claim, upgrade, rollback and resume."""
+    """Of claim, upgrade, rollback, hold and resume."""
     return {failure["stage"] for failure in run.variables.get("_upgrade_failures") or ()}
+
+
+def _after_failed_maintenance(run: RunState) -> tuple[str, ...]:
+    advice = "It stays drained. Remove the cause, and run the same command again."
+    if run.variables.get("_upgrade_rolled_back"):
+        return ("Its pinned packages were rolled back. The site's tasks were not undone.", advice)
+    return (advice,)
+
+
+def _skipped_hook(run: RunState) -> tuple[str, ...]:
+    is_set = run.setting("upgrade_before_resume_tasks")
+    return ("upgrade_before_resume_tasks has not run, since the node may have jobs.",) if is_set else ()
 
 
 def _why_out_of_service(run: RunState) -> tuple[str, ...]:

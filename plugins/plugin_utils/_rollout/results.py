@@ -14,11 +14,12 @@ from ...module_utils._core.findings import UNREACHABLE, UNTESTED, Finding, findi
 from .._components import registry
 from .._components.model import Gate, Stage
 from .._core.modes import Mode
+from .._guard import owners
 from .._report import drift, verdict
 from .._report.model import NodeReport, Upgrade
 from .._report.summary import Fleet
 from .._run.run_state import PLAN, RunState, variable_of
-from . import gate, node_plan, progress
+from . import gate, maintenance, node_plan, progress
 from .progress import Progress, Result
 
 _PLAN_STEPS = ("preflight", "upgrade_kernel_choice", "upgrade_plan")
@@ -38,13 +39,16 @@ def blockers(runs: Mapping[str, RunState], today: date) -> Fleet:
 def current(run: RunState, state: Progress) -> RunState:
     """The run, with only the results that still describe the node."""
     added, rollback_gate = _rollout_findings(run, state), run.variables.get("_upgrade_rollback_gate")
+    if "node" in run.plan and not node_plan.of(run).get("maintenance"):
+        # A rollback or an upgrade does not finish a maintenance.
+        added += [item for item in owners.unfinished(run.node.upgrade) if item["subject"] == maintenance.KIND]
     if state.result is Result.INTERRUPTED:
         return _with_steps(run, Mode.UPGRADE, (), added)
     if rollback_gate:
         return _with_steps(run, Mode.UPGRADE_BACK, _ROLLBACK_STEPS, [*added, *rollback_gate.get("findings", ())])
     if _has_passed_gate(run):
         return _with_steps(run, Mode.UPGRADE_FORWARD, _UPGRADE_STEPS, added)
-    if state.result is Result.STUCK:
+    if state.result in (Result.STUCK, Result.LEFT_DRAINED):
         return _with_steps(run, Mode.UPGRADE, (), added)
     added += node_plan.of(run).get("faults", ())
     if run.check_mode:
@@ -84,7 +88,7 @@ def _with_steps(run: RunState, mode: Mode, steps: Collection[str], added: Sequen
 def _rollout_findings(run: RunState, state: Progress) -> list[Finding]:
     """A finding for an upgrade or a rollback that has failed or has not finished."""
     if state.result is Result.IN_PROGRESS:
-        found = "An upgrade or a rollback has begun on it, and has not finished."
+        found = "An upgrade, a rollback or maintenance has begun on it, and has not finished."
         remedy = "Unless that run is still going, run it again. The node may be drained until then."
         return [finding(UNTESTED, "unknown", "not tested", "", found, remedy)]
     # The verdict itself says why a node has no plan.
@@ -93,12 +97,18 @@ def _rollout_findings(run: RunState, state: Progress) -> list[Finding]:
     found = "\n".join(state.details)
     if state.is_lost:
         return [finding(UNREACHABLE, "unknown", "unreachable", "", found)]
-    return [finding("upgrade", "fail", state.result.value, "", found)]
+    check = maintenance.KIND if node_plan.of(run)["maintenance"] else "upgrade"
+    gate_findings = (run.variables.get("_upgrade_gate") or {}).get("regressions", ())
+    # Nothing has undone these, unless the packages were rolled back.
+    lasting = (
+        gate_findings if state.result is Result.LEFT_DRAINED and not run.variables.get("_upgrade_rolled_back") else ()
+    )
+    return [finding(check, "fail", state.result.value, "", found), *lasting]
 
 
 def _report_entry(run: RunState, state: Progress) -> Upgrade:
     plan = node_plan.of(run)
-    verified = gate.versions(run) if state.result in (Result.UPGRADED, Result.ROLLED_BACK) else {}
+    verified = gate.versions(run) if state.result in (*progress.PASSED, Result.ROLLED_BACK) else {}
     return {
         "result": "planned" if run.check_mode and state.result is Result.NOT_STARTED else state.result.value,
         "from": dict(plan["versions_from"]),

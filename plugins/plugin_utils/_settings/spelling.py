@@ -14,7 +14,7 @@ _ONLY_OURS = (
     *("k8s_device_plugin_", "user_containers_", "spark_gpu_"),
 )
 #: Other roles use these words too, so that a near miss, such as reboot_timeout_s, is likely one of theirs.
-_COMMON = ("reboot_", "drain_", "upgrade_", "verify_", "mirror_")
+_COMMON = ("reboot_", "drain_", "upgrade_", "verify_", "mirror_", "maintenance_")
 #: At most this many letters are wrong in a typo.
 _MOST_EDITS = 2
 #: In a shorter first word, two wrong letters make another program's name: nhc, nvcc, rocm.

@@ -17,7 +17,7 @@ from ...module_utils._probes.kernels import Kernel
 from .._catalog import names, platforms
 from .._clients.inheritance import Inheritance
 from .._components import registry
-from .._components.model import Context
+from .._components.model import Component, Context
 from .._core import inventory
 from .._core.node import build
 from .._core.refusal import refusal
@@ -58,6 +58,11 @@ class Purpose:
     locks: bool = False
     #: The one role that it is for. A fault in what that role does not need only warns.
     role: str | None = None
+    #: With `swaps`, for maintenance: it also does the workloads that are each node's own.
+    workloads: bool = False
+
+    def leaves_out(self, component: Component) -> bool:
+        return self.swaps and component.is_workload and (component.spans_nodes or not self.workloads)
 
     def weigh(self, component: str, findings: Iterable[Finding]) -> list[Finding]:
         """One component's findings. If the role does not need that component, only its failures, as warnings."""
@@ -152,8 +157,8 @@ def _resolve(
         settings, node, stack, place.groups, place.manager_rank, is_gpu_node, purpose.locks, purpose.swaps, purpose.role
     )
     context = replace(context, is_client=place.is_client)
-    of_workloads = replace(context, is_gpu_node=False, is_client=False) if purpose.swaps else context
-    parts = {item.name: item.plan(of_workloads if item.is_workload else context) for item in registry.ALL}
+    left_out = replace(context, is_gpu_node=False, is_client=False)
+    parts = {item.name: item.plan(left_out if purpose.leaves_out(item) else context) for item in registry.ALL}
     findings += [item for name, part in parts.items() for item in purpose.weigh(name, part.findings)]
     repositories = sources.build(stack, settings, node, [item for part in parts.values() for item in part.repositories])
     try:

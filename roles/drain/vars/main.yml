@@ -7,7 +7,9 @@ _drain_request:
   owner: "{{ _drain_owner | default('operator') }}"
   reason: "{{ _drain_reason | default(_drain_settings.drain_reason if _drain_settings.drain_state == 'drained' else '') }}"
   # To resume, wait five minutes: the scheduler may have rebooted with the node.
-  timeout: "{{ [_drain_settings.drain_timeout, 1] | max if _drain_state | default(_drain_settings.drain_state) == 'drained' else 300 }}"
+  timeout: "{{ _drain_patience if _drain_state | default(_drain_settings.drain_state) == 'drained' else 300 }}"
+# With _drain_waits false, it only tells the schedulers.
+_drain_patience: "{{ [_drain_settings.drain_timeout, 1] | max if _drain_waits | default(true) else 0 }}"
 
 _drain_stays_closed: "{{ [_drain_node, _drain_kubernetes] | map(attribute='stays_closed', default='') | select | join('; ') }}"
 _drain_result: "{{ 'no_scheduler' if not _drain_node.schedulers else 'stays_closed' if _drain_stays_closed else _drain_request.state }}"

@@ -45,7 +45,8 @@ _gpufleet_kubectl_host: "{{ groups.kube_control_plane | default([inventory_hostn
 # What follows from the kind of run. plugins/plugin_utils/_core/modes.py lists the kinds.
 _gpufleet_is:
   offline: "{{ _gpufleet_run | default('') == 'audit' }}"
-  staged: "{{ _gpufleet_run | default('') == 'upgrade_forward' }}"
+  # Maintenance asks the repositories: nobody knows beforehand what the site's tasks will leave to do.
+  staged: "{{ _gpufleet_run | default('') == 'upgrade_forward' and not _upgrade_is_maintenance }}"
 
 # In check mode this means that a real run would have a working driver by now.
 _gpufleet_no_reboot_pending: "{{ _reboot_outcome.findings | default(none) == [] }}"

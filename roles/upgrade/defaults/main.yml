@@ -21,6 +21,13 @@
 # Whether a node that was rolled back and has passed its checks returns to service.
 # upgrade_resume_after_rollback: false
 
-# Whether to continue an upgrade that a run on another controller left unfinished. Set it for one run, once you know
-# that the other has ended.
+# Whether to continue an upgrade or a maintenance that a run on another controller left unfinished. Set it for one
+# run, once you know that the other has ended.
 # upgrade_take_over: false
+
+# A file of tasks to run on each node before it is drained, in an upgrade, a rollback or maintenance. A relative path
+# starts at the folder in which you run Ansible.
+# upgrade_before_drain_tasks:
+
+# A file of tasks to run on each node that has passed, before it returns to service.
+# upgrade_before_resume_tasks:

@@ -44,5 +44,13 @@ argument_specs:
         type: bool
         default: false
         description:
-          - Whether to continue an upgrade that a run on another controller left unfinished. Set it for one run, once you
+          - Whether to continue an upgrade or a maintenance that a run on another controller left unfinished. Set it for one run, once you
             know that the other has ended.
+      upgrade_before_drain_tasks:
+        type: str
+        description:
+          - A file of tasks to run on each node before it is drained, in an upgrade, a rollback or maintenance. A relative
+            path starts at the folder in which you run Ansible.
+      upgrade_before_resume_tasks:
+        type: str
+        description: A file of tasks to run on each node that has passed, before it returns to service.

@@ -9,6 +9,10 @@
       ansible.builtin.include_tasks: dry_run_drain.yml
       when: _upgrade_operation == 'upgrade' or (_upgrade_operation == 'rollback' and _gpufleet_plan.node.upgrade.phase == 'done')
 
+    - name: Dry run of the maintenance's reboot
+      ansible.builtin.include_tasks: maintenance_reboot.yml
+      when: _upgrade_operation == 'upgrade' and _upgrade_is_maintenance
+
     - name: Dry run of the upgrade
       ansible.builtin.include_tasks: ../../../playbooks/tasks/converge.yml
       when: _upgrade_operation == 'upgrade'

@@ -13,6 +13,7 @@
     - name: Remember the claim
       ansible.builtin.set_fact:
         _upgrade_claimed: true
+        _upgrade_is_held: "{{ _upgrade_is_maintenance and _gpufleet_plan.node.upgrade.maintenance.phase in ['begun', 'failed'] }}"
   rescue:
     - name: Record the failure
       ansible.builtin.include_tasks: record_failure.yml
@@ -21,8 +22,8 @@
 
 - name: Upgrade
   block:
-    - name: Upgrade the node
-      ansible.builtin.include_tasks: upgrade_node.yml
+    - name: Upgrade or maintain the node
+      ansible.builtin.include_tasks: "{{ 'maintain_node.yml' if _upgrade_is_maintenance else 'upgrade_node.yml' }}"
       when: _upgrade_claimed and _upgrade_operation == 'upgrade'
   rescue:
     - name: Record the failure
@@ -41,12 +42,23 @@
       vars:
         _upgrade_stage: rollback
 
+- name: Keep a node drained whose maintenance has failed
+  block:
+    - name: Say why
+      ansible.builtin.include_tasks: hold_node.yml
+      when: _upgrade_is_held
+  rescue:
+    - name: Record the failure
+      ansible.builtin.include_tasks: record_failure.yml
+      vars:
+        _upgrade_stage: hold
+
 - name: Return to service
   block:
     - name: Resume
       ansible.builtin.include_tasks: resume.yml
       when:
-        - _upgrade_claimed
+        - _upgrade_claimed and not _upgrade_is_held
         - _upgrade_journal.phase | default('stuck') in ['', 'done', 'rolled_back']
         - not _upgrade_rolled_back or (_upgrade_settings.upgrade_resume_after_rollback and _upgrade_rollback_gate.findings == [])
   rescue:
@@ -55,11 +67,12 @@
       vars:
         _upgrade_stage: resume
 
+# A node that has passed and is not back in service keeps its claim. That makes the next run return it.
 - name: Release the node
   gpufleet.cluster.upgrade_journal:
     step: release
     run: "{{ _upgrade_run }}"
-  when: _upgrade_claimed
+  when: _upgrade_claimed and _upgrade_failures | map(attribute='stage') | list != ['resume']
   ignore_errors: true
   ignore_unreachable: true
   register: _upgrade_released

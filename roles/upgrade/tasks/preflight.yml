@@ -9,6 +9,7 @@
 - name: Resolve the stack for a drained node  # noqa: var-naming[no-role-prefix]
   gpufleet.cluster.stack_plan:
     swaps: true
+    workloads: "{{ _upgrade_is_maintenance }}"
     kernel: "{{ _upgrade_kernel_choice_outcome if _upgrade_kernel_choice_outcome.release is defined else omit }}"
   register: _gpufleet_plan
 

@@ -1,4 +1,8 @@
 ---
+- name: Run the hook before the drain
+  ansible.builtin.import_tasks: before_drain.yml
+  when: _upgrade_journal.phase == 'done'
+
 - name: Drain
   block:
     - name: Drain, with the rollback as the reason

@@ -1,13 +1,14 @@
 ---
 - name: Refuse tags that would leave a step out  # noqa: run-once[task]
   ansible.builtin.fail:
-    msg: An upgrade or a rollback cannot run in part. Remove --skip-tags, and all tags but {{ _upgrade_tags | join(', ') }}.
-  when: ansible_skip_tags | length > 0 or (ansible_run_tags | list != ['all'] and ansible_run_tags | difference(_upgrade_tags + ['upgrade', 'rollback']) != [])
+    msg: An upgrade, a rollback or maintenance cannot run in part. Remove --skip-tags, and all tags but {{ _upgrade_tags | join(', ') }}.
+  when: ansible_skip_tags | length > 0 or (ansible_run_tags | list != ['all'] and ansible_run_tags | difference(_upgrade_tags + ['upgrade', 'rollback', 'maintain']) != [])
   run_once: true
 
 - name: Forget an earlier rollout of this playbook
   ansible.builtin.set_fact:
     _upgrade_claimed: false
+    _upgrade_is_held: false
     _upgrade_failures: []
     _upgrade_released: {}
     _upgrade_rolled_back: false
@@ -18,6 +19,7 @@
     _upgrade_kernel_choice_outcome: {}
     _upgrade_plan_outcome: {}
     _upgrade_refusal_outcome: {}
+    _upgrade_reboot_request_outcome: {}
     _upgrade_restore_outcome: {}
 
 - name: Plan, then change the nodes batch by batch
@@ -68,6 +70,12 @@
         step: summary
       run_once: true
       register: _upgrade_summary
+
+    - name: Record that the maintenance has ended, so that the same command begins a new one
+      gpufleet.cluster.maintenance_journal:
+        step: ended
+        run: "{{ _upgrade_run }}"
+      when: _upgrade_is_maintenance and _upgrade_summary.has_ended | default(false)
 
     - name: Fail the nodes that have not succeeded
       gpufleet.cluster.role_verdict:

@@ -22,6 +22,8 @@ NOTHING = {
     "sets": {},
     "download_bytes": 0,
     "unavailable": [],
+    "old_kernels": [],
+    "system_reboot_reasons": [],
     "rollback": {"steps": [], "lacks": [], "versions": {}, "files": []},
 }
 
@@ -159,7 +161,7 @@ def test_a_setting_that_makes_no_sense_is_refused(typed):
 
 @pytest.mark.parametrize(("is_rollback", "operation"), [(False, "release"), (True, "rollback")])
 def test_a_rollback_after_an_upgrade_that_moved_nothing_spares_the_one_before(is_rollback, operation):
-    dead = owners.this_run(is_rollback) | {"birth": "1"}
+    dead = owners.this_run("rollback" if is_rollback else "upgrade") | {"birth": "1"}
     assert decide(converged(upgrade=Summary("earlier", "done", claim=dead)), kinds=()).operation == operation
 
 

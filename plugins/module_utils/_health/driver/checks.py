@@ -142,7 +142,8 @@ def _smi(smi: Mapping[str, Any], outstanding: bool) -> Finding:
     )
     found = f"{state}: {smi['message']}" if state != "ok" else state
     if state in _SMI_REMEDIES:
-        item = finding("gpu.smi", status, "nvidia-smi", "ok", found, _SMI_REMEDIES[state])
+        next_run: Run | None = "reboot" if state == "timeout" else None
+        item = finding("gpu.smi", status, "nvidia-smi", "ok", found, _SMI_REMEDIES[state], next_run)
     else:
         item = finding("gpu.smi", status, "nvidia-smi", "ok", found, _RUN_SITE, "site")
     if state != "ok" and not smi["gpus"]:

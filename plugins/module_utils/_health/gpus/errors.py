@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Sequence
 
-from ..._core.findings import Finding, finding, is_bad, of_kind
+from ..._core.findings import Finding, Run, finding, is_bad, of_kind
 from ..._probes.nvidia_smi.gpu import Gpu, Info
 from ..model import Context
 from ..verdicts import NOT_REPORTED, Figures, Verdict, each_gpu, skip
@@ -83,10 +83,10 @@ def _ecc(gpu: Gpu, gpus: Sequence[Gpu]) -> Verdict:
         return Verdict("fail", clean, "it has memory that cannot be repaired (unrepairable_memory)", _REPLACE)
     if recent["uncorrectable"]:
         found = f"{recent['uncorrectable']} uncorrected since the driver loaded"
-        return Verdict("fail", clean, found, f"{RESET} If they return, have it replaced.")
+        return Verdict("fail", clean, found, f"{RESET} If they return, have it replaced.", "reboot")
     if gpu["ecc_enabled"] is False:
         if gpu["ecc_enabled_pending"]:
-            return Verdict("warn", "ECC on", "ECC is off until the next reboot", REBOOT)
+            return Verdict("warn", "ECC on", "ECC is off until the next reboot", REBOOT, "reboot")
         if _SOLD_WITHOUT_ECC.search(gpu["name"] or "") and not any(one["ecc_enabled"] for one in same_model(gpu, gpus)):
             return skip("ECC is off, which is the default of this card")
         return Verdict("warn", "ECC on", "ECC is off", "Run `nvidia-smi -e 1` and reboot, or memory errors go unseen.")
@@ -123,7 +123,9 @@ def _remap(gpu: Gpu) -> Verdict:
         "TPC repair": gpu["ecc_tpc_repair_pending"],
     }
     if any(repairs.values()):
-        return Verdict("fail", expected, ", ".join(f"{name} is pending" for name in repairs if repairs[name]), RESET)
+        return Verdict(
+            "fail", expected, ", ".join(f"{name} is pending" for name in repairs if repairs[name]), RESET, "reboot"
+        )
     if rows["exhausted_banks"]:
         found = f"{rows['exhausted_banks']} without one (row_remapper_histogram_none)"
         remedy = "Plan to have the GPU replaced: the next error in such a bank cannot be repaired."
@@ -138,7 +140,9 @@ def _resets(smi: Info) -> list[Finding]:
     """Once one GPU is lost, the driver asks for a reboot in the name of all the others. They are not at fault."""
     if smi["status"] != "gpu_lost" or not any(map(_asks_for_reboot, smi["gpus"])):
         return each_gpu("gpu.reset", smi, _reset)
-    node = finding("gpu.reset", "fail", "all GPUs", "no reset pending", "the driver asks for a reboot", REBOOT)
+    node = finding(
+        "gpu.reset", "fail", "all GPUs", "no reset pending", "the driver asks for a reboot", REBOOT, "reboot"
+    )
     own = each_gpu("gpu.reset", smi, lambda gpu: NOT_REPORTED if _asks_for_reboot(gpu) else _reset(gpu))
     return [of_kind("node", node), *filter(is_bad, own)]
 
@@ -154,12 +158,14 @@ def _reset(gpu: Gpu) -> Verdict:
     if not gpu["reset_required"]:
         return Verdict("pass", expected, "none")
     if action in (None, "None"):
-        return Verdict("fail", expected, "it needs a reset", RESET)
-    return Verdict("fail", expected, f"the driver asks for the recovery action {action}", recovery(str(action)))
+        return Verdict("fail", expected, "it needs a reset", RESET, "reboot")
+    return Verdict("fail", expected, f"the driver asks for the recovery action {action}", *recovery(str(action)))
 
 
-def recovery(action: str) -> str:
-    """The remedy for a recovery action, which nvidia-smi and the kernel's log spell differently."""
+def recovery(action: str) -> tuple[str, Run | None]:
+    """The remedy and the next run for a recovery action, which nvidia-smi and the kernel's log spell differently."""
     if "reboot" in action.lower():
-        return REBOOT
-    return "Drain the nodes of its IMEX domain, and restart nvidia-imex on them." if "IMEX" in action else RESET
+        return REBOOT, "reboot"
+    if "IMEX" in action:
+        return "Drain the nodes of its IMEX domain, and restart nvidia-imex on them.", None
+    return RESET, "reboot"

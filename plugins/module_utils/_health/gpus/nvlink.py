@@ -86,7 +86,7 @@ def _required_links(gpu: Gpu, smi: Info, count: int | None) -> Verdict:
     if gpu["nvlink_state"] is None:
         return _unanswered(smi, "nvlink", "nvlink -s", expected)
     if _active(gpu) < max(count, 1):
-        return Verdict("fail", expected, _shortfall(gpu), _RETRAIN)
+        return Verdict("fail", expected, _shortfall(gpu), _RETRAIN, "reboot")
     return Verdict("pass", expected, f"{_active(gpu)} active")
 
 
@@ -100,10 +100,10 @@ def _board_links(gpu: Gpu, smi: Info, is_virtual: bool) -> Verdict:
     is_whole = (len(alike) >= _GPUS_OF_A_BOARD and most > 0) if is_virtual else len(smi["gpus"]) > 1
     is_short = gpu["nvlink_state"] and (not active or active < len(gpu["nvlinks"] or ()))
     if gpu["pci_id"] in FULLY_WIRED and is_whole and is_short:
-        return Verdict("fail", "every link active", _shortfall(gpu), _RETRAIN)
+        return Verdict("fail", "every link active", _shortfall(gpu), _RETRAIN, "reboot")
     is_half = is_virtual and gpu["pci_id"] not in FULLY_WIRED and sorted(map(_active, alike)) == _HALF_OF_A_CUBE_MESH
     if active < most and not is_half:
-        return Verdict("fail", expected, _shortfall(gpu), _RETRAIN)
+        return Verdict("fail", expected, _shortfall(gpu), _RETRAIN, "reboot")
     return Verdict("pass", "as many on each", f"{active} active") if active else _UNUSED
 
 
@@ -129,7 +129,7 @@ def _slow_links(gpu: Gpu, gpus: Sequence[Gpu], is_on_board: bool) -> Verdict | N
     expected = f"{fastest:g} GB/s, like the node's other links"
     found = f"{min(slow.values()):g} GB/s on link {', '.join(map(str, slow))}"
     if is_on_board:
-        return Verdict("fail", expected, found, _RETRAIN)
+        return Verdict("fail", expected, found, _RETRAIN, "reboot")
     return Verdict("warn", expected, found, "Reseat its bridges.")
 
 
@@ -151,7 +151,9 @@ def _topology(gpu: Gpu, smi: Info, count: int | None) -> Verdict:
     if not poor:
         return Verdict("pass", expected, f"NV{best[own]}")
     peers = "every other GPU" if own in cut_off else ", ".join(poor)
-    return Verdict("fail", expected, f"{'/'.join(sorted({matrix[own][name] for name in poor}))} to {peers}", _RETRAIN)
+    return Verdict(
+        "fail", expected, f"{'/'.join(sorted({matrix[own][name] for name in poor}))} to {peers}", _RETRAIN, "reboot"
+    )
 
 
 def _bonded(cell: str) -> int:

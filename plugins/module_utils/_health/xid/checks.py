@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Collection, Iterable, Iterator, Sequence
 
-from ..._core.findings import Finding, finding, measured, needs_root, of_kind
+from ..._core.findings import Finding, Run, finding, measured, needs_root, of_kind
 from ..._probes.kernel_log import Event, Log
 from ..._probes.nvidia_smi import names
 from ..._probes.nvidia_smi.gpu import Info
@@ -14,7 +14,7 @@ from .incidents import Incident, gather
 
 _MAX_NAMED = 3
 #: Where the driver has asked for nothing, a reset would leave no trace, and the finding would stay.
-_RESET_BY_REBOOT = "Drain the node and reboot it, which resets the GPU."
+_RESET_BY_REBOOT: tuple[str, Run] = ("Drain the node and reboot it, which resets the GPU.", "reboot")
 _SWITCH = "Drain the node and reboot it; see Fabric Manager's log. If it returns, call the vendor."
 
 
@@ -118,18 +118,18 @@ def _xid(incident: Incident, smi: Info) -> Finding:
         found += f"; the driver says {incident.recovery}"
     if incident.is_fatal:
         item = finding(
-            "gpu.xid", "fail", _subject(cause, smi), "no fatal Xid since boot", found, _fatal_remedy(incident)
+            "gpu.xid", "fail", _subject(cause, smi), "no fatal Xid since boot", found, *_fatal_remedy(incident)
         )
     else:
         item = finding("gpu.xid", "warn", _subject(cause, smi), "no Xid since boot", found, _warning_remedy(incident))
     return of_kind(str(cause.code), _counted(item, own))
 
 
-def _fatal_remedy(incident: Incident) -> str:
+def _fatal_remedy(incident: Incident) -> tuple[str, Run | None]:
     if incident.gravest in BEYOND_RESET:
-        return BEYOND_RESET[incident.gravest]
-    now = errors.recovery(incident.recovery) if incident.recovery else _RESET_BY_REBOOT
-    return f"{now} {describe(incident.cause.code).further}".strip()
+        return BEYOND_RESET[incident.gravest], None
+    now, next_run = errors.recovery(incident.recovery) if incident.recovery else _RESET_BY_REBOOT
+    return f"{now} {describe(incident.cause.code).further}".strip(), next_run
 
 
 def _warning_remedy(incident: Incident) -> str:
@@ -145,7 +145,8 @@ def _sxid(events: list[Event]) -> Finding:
     first = events[0]
     subject, found = f"NVSwitch {first.slot}.0", f"SXid {first.code} ({first.text}), {_times(events)}"
     if first.is_fatal:
-        return _counted(finding("nvswitch.sxid", "fail", subject, "no fatal SXid since boot", found, _SWITCH), events)
+        item = finding("nvswitch.sxid", "fail", subject, "no fatal SXid since boot", found, _SWITCH, "reboot")
+        return _counted(item, events)
     remedy = "If it recurs, see Fabric Manager's log."
     return _counted(finding("nvswitch.sxid", "warn", subject, "no SXid since boot", found, remedy), events)
 

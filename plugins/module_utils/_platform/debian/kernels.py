@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..._core.files import list_dir, peek
 from . import grub, notation
 
@@ -22,3 +24,17 @@ def bootable() -> list[str]:
 
 def package_names(release: str) -> list[str]:
     return [*(f"linux-{part}-{release}" for part in _PARTS), f"linux-image-{release}-unsigned"]
+
+
+def image_names(release: str) -> list[str]:
+    return [name for name in package_names(release) if name.startswith("linux-image-")]
+
+
+def belongs_to(name: str, release: str) -> bool:
+    return name.startswith("linux-") and name.endswith((f"-{release}", f"-{release}-unsigned"))
+
+
+def is_shared_by(name: str, release: str) -> bool:
+    """As Ubuntu's linux-headers-6.8.0-90, and Debian's linux-headers-6.1.0-50-common or linux-kbuild-6.12.48+deb13."""
+    version = re.match(r"[^-]+(-[0-9]+)?", release)
+    return bool(version and name.startswith("linux-") and name.endswith((f"-{version[0]}", f"-{version[0]}-common")))
