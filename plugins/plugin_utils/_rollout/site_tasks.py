@@ -37,7 +37,10 @@ def _problem(path: str, task: Any) -> str | None:
         content = loader.load_from_file(path, cache="none")
         if not content or not isinstance(content, list):
             return f"{path} {'is no list' if content else 'has no task'}"
-        if any(isinstance(item, Mapping) and "hosts" in item for item in content):
+        # Ansible's own message would quote the item.
+        if not _are_mappings(content):
+            return f"{path} has an item that is no task"
+        if any("hosts" in item for item in content):
             return f"{path} is a playbook; give only what stands under its `tasks`"
         # As a real include does it, so that an import within the file is found relative to the file.
         include = TaskInclude.load({"include_tasks": path}, task._parent, task._role, None, manager, loader)
@@ -51,6 +54,13 @@ def _problem(path: str, task: Any) -> str | None:
         if item.action.rpartition(".")[2] == "meta" and (ending := item.args.get("_raw_params")) in _ENDINGS:
             return f"{path} has `meta: {ending}`, which would leave the node drained; use `when`"
     return None
+
+
+def _are_mappings(items: Any) -> bool:
+    return isinstance(items, list) and all(
+        isinstance(item, Mapping) and all(_are_mappings(item.get(key) or []) for key in ("block", "rescue", "always"))
+        for item in items
+    )
 
 
 def digest(path: str, reboot: bool, extra_variables: Mapping[str, Any]) -> str:
