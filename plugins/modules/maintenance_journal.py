@@ -31,7 +31,7 @@ options:
     type: dict
     required: true
   planned:
-    description: For V(begin), the digests of the C(request) and the C(selection), and the path of the C(tasks).
+    description: For V(begin) and V(tasks_done), the C(request), the C(selection) and the path of the C(tasks).
     type: dict
   baseline:
     description: For V(begin), the node's health.
@@ -85,7 +85,7 @@ def _take(params: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
     if step == "begin":
         record = steps.begin(run_id, params["planned"], params["baseline"])
     elif step == "tasks_done":
-        record = steps.finish_tasks(run_id, params["reboot"], changes)
+        record = steps.finish_tasks(run_id, params["planned"]["request"], params["reboot"], changes)
     elif step == "failed":
         record = steps.fail(run_id, params["reason"])
     elif step == "done":
@@ -109,7 +109,8 @@ def main() -> None:
         "reboot": {"type": "bool", "default": False},
         "reason": {"type": "str"},
     }
-    required = [("step", "begin", ["planned", "baseline"]), ("step", "failed", ["reason"])]
+    needs = {"begin": ["planned", "baseline"], "tasks_done": ["planned"], "failed": ["reason"]}
+    required = [("step", step, names) for step, names in needs.items()]
     module = AnsibleModule(options, required_if=required, supports_check_mode=True)
     if module.check_mode and module.params["step"] != "tasks_done":
         module.fail_json(msg=f"The step {module.params['step']} changes the node, and cannot run in check mode.")

@@ -38,6 +38,11 @@ def boots(site, nodes=NODES):
     return {node: site.boot_id(node) for node in nodes}
 
 
+def planned_kinds(site):
+    plan = json.loads((site.folder / "report/plan.json").read_text())
+    return {item["kind"] for group in plan["groups"] for item in group["items"]}
+
+
 def results(site, folder=""):
     return {name: (node["upgrade"]["result"], node["standing"]) for name, node in site.report(folder).items()}
 
@@ -107,6 +112,9 @@ def test_it_reboots_without_tasks_and_with_tasks_only_if_that_is_needed(lab, sit
 
     before = untouched(site, [CANARY])
     site.run(ONE, "--check", playbook=MAINTAIN, maintenance_tasks=task_file(site, "dry", logs("dry")), **ALONE)
+    assert planned_kinds(site) & {"drain", "tasks", "reboot"} == {"drain", "tasks"}
+    site.run(ONE, "--check", playbook=MAINTAIN, **ALONE)
+    assert planned_kinds(site) & {"drain", "tasks", "reboot"} == {"drain", "reboot"}
     assert (untouched(site, [CANARY]), logged(lab, CANARY)) == (before, [])
     # What site.yml would repair.
     lab.sh(CANARY, "systemctl disable --now nvidia-persistenced")

@@ -23,20 +23,21 @@ def begin(run_id: str, planned: Mapping[str, Any], baseline: Mapping[str, Any]) 
     record = Record.load()
     if record.phase not in OPEN:
         record = Record(boot_id=system.boot_id(), findings=baseline["findings"], versions=baseline["versions"])
-    # After a failure it starts over, since the repair may lie in the tasks or need the reboot.
-    if record.phase == FAILED or record.request != planned["request"]:
-        record.is_past_tasks = False
-    if not record.is_past_tasks:
-        record.unfinished_tasks = planned["tasks"]
+    if _starts_over(record, planned["request"]):
+        record.is_past_tasks, record.unfinished_tasks = False, planned["tasks"]
     record.id, record.request, record.selection = run_id, planned["request"], planned["selection"]
     return _enter(record, BEGUN)
 
 
-def finish_tasks(run_id: str, is_reboot_asked: bool, changes: Changes) -> Record:
+def _starts_over(record: Record, request: str) -> bool:
+    """Also after a failure, since the repair may lie in the tasks or need the reboot."""
+    return (record.phase, record.request, record.is_past_tasks) != (BEGUN, request, True)
+
+
+def finish_tasks(run_id: str, request: str, is_reboot_asked: bool, changes: Changes) -> Record:
     """Notes that the site's tasks have run, and asks the reboot step for the reboot that is still owed."""
     record = Record.load()
-    starts_over = changes.check_mode and record.phase != BEGUN
-    if is_reboot_asked and (starts_over or not record.is_past_tasks):
+    if is_reboot_asked and _starts_over(record, request):
         record.reboot_from = system.boot_id()
     if not changes.check_mode:
         claim.confirm(run_id)

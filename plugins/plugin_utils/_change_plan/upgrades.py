@@ -1,4 +1,4 @@
-"""The items of a node's upgrade or rollback itself, apart from those of the roles."""
+"""The items of a node's upgrade, rollback or maintenance itself, apart from those of the roles."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ...module_utils._core.plan_items import Item
 from ...module_utils._core.reboot_reasons import RebootReason
 from ...module_utils._probes.driver import OPTIONS_FILE
 from ...module_utils._rdma.stack import KERNEL_PACKAGES
+from .._rollout import maintenance
 from .._rollout.node_plan import NodePlan
 from .._run.run_state import RunState
 from . import node_items
@@ -19,6 +20,7 @@ def planned(run: RunState, plan: NodePlan, packages: Mapping[str, Any]) -> dict[
     """The part of the planning step's result that has them. `packages` is from the step `plan` of upgrade_packages."""
     if plan.operation == "upgrade":
         items = node_items.returned_by("upgrade_plan", packages)
+        items += [plan_items.of_package(**step) for step in plan.old_kernels]
     elif plan.operation == "rollback":
         steps, files = packages["rollback"]["steps"], packages["rollback"]["files"]
         items = [*(plan_items.of_package(**step) for step in steps), *(Item("file", path) for path in files)]
@@ -29,7 +31,22 @@ def planned(run: RunState, plan: NodePlan, packages: Mapping[str, Any]) -> dict[
     moves = [
         Item("version", name, before.get(name) or "", at or "") for name, at in after.items() if at != before.get(name)
     ]
-    return plan_items.result([*items, *moves, *_reboots(run, plan, items)])
+    return plan_items.result([*items, *moves, *_reboots(run, plan, items), *_site_tasks(run, plan)])
+
+
+def _site_tasks(run: RunState, plan: NodePlan) -> Iterator[Item]:
+    work = plan.maintenance if plan.operation == "upgrade" else None
+    own = work.tasks if work and not maintenance.is_past_tasks(run, work) else None
+    returns = plan.operation == "upgrade" or run.setting("upgrade_resume_after_rollback")
+    files = {
+        "upgrade_before_drain_tasks": run.setting("upgrade_before_drain_tasks"),
+        "maintenance_tasks": own,
+        "upgrade_before_resume_tasks": run.setting("upgrade_before_resume_tasks") if returns else None,
+    }
+    yield from (Item("tasks", path, reason=f"it is {setting}") for setting, path in files.items() if path)
+    if any(files.values()):
+        what = "whether it reboots, and " if own and work and not work.reboots else ""
+        yield Item("unknown", f"{what}what your tasks change", reason="a dry run does not run them")
 
 
 def _reboots(run: RunState, plan: NodePlan, items: Sequence[Item]) -> Iterator[Item]:

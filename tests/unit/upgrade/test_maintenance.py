@@ -140,7 +140,7 @@ class Node:
 
     def reasons(self, is_asked):
         changes = Changes(check_mode=False)
-        steps.finish_tasks("run", is_asked, changes)
+        steps.finish_tasks("run", PATCH.request, is_asked, changes)
         assert (changes.findings, requests.open_requests()) == ([], changes.reboot_reasons)
         return [reason.kind for reason in changes.reboot_reasons]
 
