@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...module_utils._core import plan_items
 from ...module_utils._core.findings import PLANNED, Finding
 from .._components import registry
 from .._run.run_state import RunState
@@ -26,7 +27,24 @@ def skipped(findings: Sequence[Finding], run: RunState, managers: Sequence[RunSt
     steps += [(other, name) for other in managers for name, step in registry.STEPS.items() if step.cures_other_nodes]
     fixed = {check for owner, name in steps if owner.would_change(name) for check in _fixes(owner, name)}
     fixed -= {check for owner, name in steps if owner.is_pending(name) for check in _fixes(owner, name)}
-    return [_as_planned(item) if item["status"] == "warn" and item["check"] in fixed else item for item in findings]
+    restored = set(_installed_again(run))
+
+    def is_planned(item: Finding) -> bool:
+        if item["check"] == "stack.files":
+            return item["status"] == "fail" and item["subject"] in restored
+        return item["status"] == "warn" and item["check"] in fixed
+
+    return [_as_planned(item) if is_planned(item) else item for item in findings]
+
+
+def _installed_again(run: RunState) -> Iterator[str]:
+    """The packages, and the folders of toolkits and libraries from files."""
+    for name, outcome in run.outcomes().items():
+        if run.would_change(name) and not run.is_pending(name):
+            yield from (item["subject"] for item in outcome.get(plan_items.KEY, ()) if item["kind"] == "replace")
+    for role in ("cuda", "cudnn"):
+        if run.would_change(f"{role}_files") and not run.is_pending(f"{role}_files"):
+            yield from (tree["prefix"] for tree in run.plan["files"][role])
 
 
 def _fixes(run: RunState, name: str) -> Iterator[str]:

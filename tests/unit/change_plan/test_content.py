@@ -130,6 +130,12 @@ def test_a_check_is_no_warning_only_if_planned_work_would_fix_it(outcome, check_
     )
 
 
+def test_lost_files_do_not_fail_the_dry_run_only_for_a_package_that_is_installed_again():
+    run = whole_run(Mode.SITE, True, {"_cuda_packages_outcome": would(plan_items.of_package("libcublas", "1", "1"))})
+    damaged = [finding("stack.files", "fail", name) for name in ("libcublas", "libcufft")]
+    assert [item["status"] for item in verification.weigh(damaged, run, Mode.SITE)[:2]] == ["skip", "fail"]
+
+
 @pytest.mark.parametrize(("blockers", "kind"), [(["Slurm job 17 is still there"], "reconfigure"), ([], "pending")])
 def test_in_a_rollout_the_drain_waits_for_a_job_and_the_work_behind_it_does_not(blockers, kind):
     variables = {
