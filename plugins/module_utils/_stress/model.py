@@ -30,6 +30,7 @@ OPTIONS: dict[str, Any] = {
     "seed": {"type": "int", "default": 1},
     "max_temperature_c": {"type": "int"},
     "library_folder": {"type": "path"},
+    "hang_timeout": {"type": "float", "default": 120},
 }
 
 #: `skipped`: nothing was started. `interrupted`: its process was killed, or the node rebooted. `absent`: none to stop.
@@ -48,6 +49,7 @@ class Request:
     max_temperature_c: int | None
     library_folder: str | None
     ignored_gpus: list[str]
+    hang_timeout_s: float
 
 
 def duration_of(parts: Collection[str], whole_s: float) -> float:
@@ -87,6 +89,8 @@ class Errors(TypedDict):
     ecc_uncorrectable: int | None
     remapped_rows: int | None
     pcie_replays: int | None
+    pcie_correctable: int | None
+    pcie_uncorrectable: int | None
     #: Those that the link has put right by sending again, and the others.
     nvlink_retries: int | None
     nvlink_errors: int | None
@@ -110,7 +114,7 @@ class GpuResult(TypedDict):
     checksum_group: str
     #: By precision, how many products were compared with the first.
     products: dict[str, int]
-    #: By part, how many 32-bit words, or sampled elements, were wrong. Only parts with some are named.
+    #: By part, how many 64-bit words, or sampled elements, were wrong. Only parts with some are named.
     wrong: dict[str, int]
     memory_free_mib: int | None
     memory_tested_mib: int | None

@@ -15,7 +15,7 @@ _UNHINDERED = "no thermal or power-brake slowdown"
 _COOLING = "Check the fans, the airflow and the inlet temperature."
 _POWER = "Check the power supplies, their feeds and the BMC's event log."
 #: The first that is active counts, since hw_slowdown accompanies the two before it. No other reason is a fault.
-_SLOWDOWNS: tuple[tuple[str, Status, str, str], ...] = (
+SLOWDOWNS: tuple[tuple[str, Status, str, str], ...] = (
     ("hw_power_brake_slowdown", "fail", "the power brake is on", _POWER),
     ("hw_thermal_slowdown", "fail", "hardware thermal slowdown", _COOLING),
     ("hw_slowdown", "fail", "hardware slowdown", "Check the cooling, the power supplies and the BMC's event log."),
@@ -39,7 +39,7 @@ def verify(context: Context, declared: Declared) -> list[Finding]:
 
     def heat(gpu: Gpu) -> Figures:
         """Within the limits, a temperature only follows the load."""
-        if _temperature(gpu, max_temperature_c).status != "fail":
+        if temperature(gpu, max_temperature_c).status != "fail":
             return {}
         return {"temperature_c": gpu["temperature_c"], "memory_temperature_c": gpu["memory_temperature_c"]}
 
@@ -52,7 +52,7 @@ def verify(context: Context, declared: Declared) -> list[Finding]:
 
     return [
         *each_gpu("gpu.slowdown", smi, slowdown, _slowdown_figures),
-        *each_gpu("gpu.temperature", smi, lambda gpu: _temperature(gpu, max_temperature_c), heat),
+        *each_gpu("gpu.temperature", smi, lambda gpu: temperature(gpu, max_temperature_c), heat),
     ]
 
 
@@ -67,7 +67,7 @@ def _slowdown(gpu: Gpu) -> Verdict:
     active = gpu["clock_event_reasons"]
     if active is None:
         return NOT_REPORTED
-    for reason, status, found, remedy in _SLOWDOWNS:
+    for reason, status, found, remedy in SLOWDOWNS:
         if reason in active:
             return Verdict(status, _UNHINDERED, f"{found} ({reason})", remedy)
     return Verdict("pass", _UNHINDERED, "none")
@@ -106,7 +106,7 @@ def _margin_c(gpu: Gpu) -> int | None:
     return margin_c if margin_c is None or margin_c > 0 or is_hot or is_slowed else None
 
 
-def _temperature(gpu: Gpu, site_c: int | None) -> Verdict:
+def temperature(gpu: Gpu, site_c: int | None) -> Verdict:
     """A site's limit adds to the device's own, and cannot lift it."""
     now_c, margin_c = gpu["temperature_c"], _margin_c(gpu)
     memory_c, memory_limit_c = gpu["memory_temperature_c"], gpu["memory_temperature_max_operating_c"]
