@@ -84,7 +84,15 @@ OF_ANOTHER_RUN = {
     "next-driver-computes-wrong": ("upgrade", "elements wrong"),
     "next-kernel-build-fails": ("upgrade", "build"),
 }
-LEADS = DRIFT | HEALTH | OF_ANOTHER_RUN
+#: Only in acceptance.yml.
+UNDER_LOAD = {
+    "stress-slow-gpu": ("acceptance.compute", "GPU 2"),
+    "stress-wrong-result": ("stress.products", "GPU 3"),
+    "stress-slow-pair": ("acceptance.gpu_copy", "GPU 4"),
+    "stress-overheats": ("stress.thermal", "GPU 6"),
+    "stress-bad-memory": ("stress.memory", "GPU 7"),
+}
+LEADS = DRIFT | HEALTH | OF_ANOTHER_RUN | UNDER_LOAD
 #: These break nothing. They set a scene, end one, or interrupt a run that is then finished.
 SCENERY = (
     *("gpu-job", "gpu-job-end", "clear", "secure-boot-enrolled", "rdma-renamed", "gpu-minors-move", "gpu-replaced"),

@@ -1,6 +1,7 @@
-"""cuInit of the stand-in libcuda, which the preloaded library asks for.
+"""cuInit of the stand-in libcuda, which tests/lab/cuda/driver.c asks for.
 
-The exit status is an index into its table of codes. Each line printed is a visible GPU's address and how it behaves.
+The exit status is an index into its table of codes. Each line printed is a visible GPU's address, how it behaves, its
+compute capability, its memory and its NVLinks.
 """
 
 import os
@@ -8,8 +9,17 @@ import os
 from . import daemons, gpu_state, machine, modules
 
 SUCCESS, NO_DEVICE, SYSTEM_NOT_READY, SYSTEM_DRIVER_MISMATCH = range(4)
-#: The GPU that each fault strikes, or the last one on a smaller board, and the library's word for it.
-FAULTS = {"cuda-hang": (1, "hang"), "cuda-wrong-result": (3, "wrong"), "cuda-slow-copy": (5, "slow")}
+#: The GPUs that each fault strikes, or the last one on a smaller board, and the library's word for it.
+FAULTS = {
+    "cuda-hang": ([1], "hang"),
+    "cuda-wrong-result": ([3], "wrong"),
+    "cuda-slow-copy": ([5], "slow"),
+    "stress-slow-gpu": ([2], "sluggish"),
+    "stress-wrong-result": ([3], "glitches"),
+    "stress-slow-pair": ([4, 5], "slow-pair"),
+    "stress-bad-memory": ([7], "bad-memory"),
+}
+_CAPABILITIES = {"Volta": 70, "Turing": 75, "Ampere": 80, "Hopper": 90, "Blackwell": 100}
 
 
 def init(_arguments: list[str]) -> int:
@@ -32,10 +42,11 @@ def init(_arguments: list[str]) -> int:
 
 def _devices() -> dict[str, str]:
     """By UUID. With MIG on, a GPU's instances take its place."""
-    controls, addresses = gpu_state.load(), machine.board().addresses
+    controls, addresses, gpu = gpu_state.load(), machine.board().addresses, machine.board().gpu
     struck = {
         addresses[min(index, len(addresses) - 1)]: word
-        for name, (index, word) in FAULTS.items()
+        for name, (indexes, word) in FAULTS.items()
+        for index in indexes
         if machine.has_fault(name)
         or (word == "wrong" and machine.strikes("next-driver-computes-wrong", machine.loaded_driver()))
     }
@@ -46,5 +57,6 @@ def _devices() -> dict[str, str]:
         settings = controls.of(address)
         state = "unavailable" if settings.get("compute_mode") == "Prohibited" else struck.get(address, "healthy")
         instances = [name for _profile, name, _minors in gpu_state.mig_devices(controls, address)]
-        found |= dict.fromkeys(instances if settings.get("mig") else [uuid], f"{address.upper()} {state}")
+        line = f"{address.upper()} {state} {_CAPABILITIES[gpu.architecture]} {gpu.memory_mib} {gpu.links}"
+        found |= dict.fromkeys(instances if settings.get("mig") else [uuid], line)
     return found

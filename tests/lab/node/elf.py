@@ -4,6 +4,7 @@ import platform
 import struct
 
 MACHINE = 183 if platform.machine() in ("aarch64", "arm64") else 62
+WORKING = ("libcuda", "libcublasLt")
 
 
 def _header(kind: int, segments: int, sections_at: int, sections: int) -> bytes:
@@ -26,8 +27,8 @@ def _header(kind: int, segments: int, sections_at: int, sections: int) -> bytes:
 
 
 def library(soname: str, version: str) -> bytes:
-    """A shared library without symbols. libcuda gets its functions from the preloaded library."""
-    needed = "/usr/lib/lab-kernel-shim.so" if soname == "libcuda.so.1" else "libc.so.6"
+    """A shared library without symbols. Those in WORKING get their functions from tests/lab/cuda."""
+    needed = "/usr/lib/lab-cuda.so" if soname.partition(".")[0] in WORKING else "libc.so.6"
     dynamic_at = 64 + 3 * 56
     hash_at = dynamic_at + 8 * 16
     symbols_at = hash_at + 16

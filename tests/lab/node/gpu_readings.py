@@ -15,6 +15,7 @@ VICTIMS = {
     "gpu-slow-link": 0,
     "nvlink-down": 1,
     "vbios-differs": 2,
+    "stress-overheats": 6,
 }
 DEAD_LINK = 3
 _REASON = "clocks_event_reason_"
@@ -47,8 +48,13 @@ def _block(**values: object) -> str:
     return "".join(f"\n\t\t\t<{tag}>{value}</{tag}>" for tag, value in values.items()) + "\n\t\t"
 
 
-def _temperature(gpu: hardware.Gpu, is_hot: bool) -> dict[str, object]:
-    now_c = 88 if is_hot else 45
+def _is_loaded(address: str) -> bool:
+    """The stand-in libcuda leaves the id of a process that loads the GPU."""
+    pid = machine.read(machine.RUN / f"load-{address.upper()}")
+    return bool(pid) and machine.read(f"/proc/{pid}/stat").rpartition(") ")[2][:1] not in ("", "Z")
+
+
+def _temperature(gpu: hardware.Gpu, now_c: int) -> dict[str, object]:
     if gpu.architecture in ("Hopper", "Blackwell"):
         return {"gpu_temp": f"{now_c} C", "gpu_temp_tlimit": f"{87 - now_c} C"}
     limits = {"max": "92 C", "slow": "89 C", "max_gpu": "85 C", "max_mem": "95 C"}
@@ -58,9 +64,10 @@ def _temperature(gpu: hardware.Gpu, is_hot: bool) -> dict[str, object]:
 
 def values(address: str) -> dict[str, object]:
     """New content for the first element of each name."""
-    gpu, is_hot = machine.board().gpu, suffers(address, "gpu-hot")
+    gpu, is_loaded = machine.board().gpu, _is_loaded(address)
+    is_hot = suffers(address, "gpu-hot") or (is_loaded and suffers(address, "stress-overheats"))
     link = gpu.idle_link
-    found = _temperature(gpu, is_hot)
+    found = _temperature(gpu, 88 if is_hot else 70 if is_loaded else 45)
     found |= {"serial": f"1650{adapters.node_number():05d}{int(address[5:7], 16):04d}"}
     found |= dict.fromkeys(("max_link_gen", "max_device_link_gen"), gpu.pcie_generation)
     found |= dict.fromkeys(("current_link_gen", "device_current_link_gen"), link.generation)
@@ -70,6 +77,9 @@ def values(address: str) -> dict[str, object]:
         found |= dict.fromkeys(("volatile", "aggregate"), _block(dram_correctable="N/A", dram_uncorrectable="N/A"))
     elif suffers(address, "ecc-errors"):
         found |= dict.fromkeys(("volatile", "aggregate"), _block(dram_correctable=12, dram_uncorrectable=2))
+    if is_loaded:
+        found |= {f"{_REASON}gpu_idle": "Not Active", f"{_REASON}sw_power_cap": "Active", "gpu_util": "100 %"}
+        found |= dict.fromkeys(("average_power_draw", "instant_power_draw"), f"{gpu.power_w}.00 W" if gpu.power_w else "N/A")
     if is_hot:
         found[f"{_REASON}sw_thermal_slowdown"] = "Active"
     for fault, symptoms in _SYMPTOMS.items():

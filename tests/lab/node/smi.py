@@ -75,6 +75,10 @@ def main(arguments: list[str]) -> int:
     elif arguments in (["nvlink", "-s"], ["nvlink", "--status"]):
         for title, address in zip(titles, gpus, strict=True):
             print(title, *_links(board.gpu, controls, address), sep="\n")
+    elif arguments in (["nvlink", "-e"], ["nvlink", "--errorcounters"]):
+        counters = [(link, name) for link in range(board.gpu.links) for name in ("Replay", "Recovery", "CRC")]
+        for title in titles:
+            print(title, *(f"\t Link {link}: {name} Errors: 0" for link, name in counters), sep="\n")
     elif answer := controls.run(arguments):
         if any(word in gpu_controls.FLAGS or word in ("-cgi", "-dci", "-dgi") for word in arguments):
             if os.geteuid():

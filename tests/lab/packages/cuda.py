@@ -78,6 +78,8 @@ class _Components:
         """A library and its development package."""
         name, major = stem.replace("cuda-", "lib"), "0" if stem == "libcufile" else version.partition(".")[0]
         files = library(name, major, version, f"{self.home}/{TARGET}/lib")
+        if stem == "libcublas":
+            files |= library("libcublasLt", major, version, f"{self.home}/{TARGET}/lib")
         self.add(stem, version, others=others, provides=f"{name}.so.{major} (= {version})", files=files)
         if stem == "libcufile":
             self.packages[-1].fields = {"Provides": "libcufile0", "Replaces": "gds (<< 0.8.0)"}
