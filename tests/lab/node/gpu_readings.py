@@ -79,7 +79,9 @@ def values(address: str) -> dict[str, object]:
         found |= dict.fromkeys(("volatile", "aggregate"), _block(dram_correctable=12, dram_uncorrectable=2))
     if is_loaded:
         found |= {f"{_REASON}gpu_idle": "Not Active", f"{_REASON}sw_power_cap": "Active", "gpu_util": "100 %"}
-        found |= dict.fromkeys(("average_power_draw", "instant_power_draw"), f"{gpu.power_w}.00 W" if gpu.power_w else "N/A")
+        found |= dict.fromkeys(
+            ("average_power_draw", "instant_power_draw"), f"{gpu.power_w}.00 W" if gpu.power_w else "N/A"
+        )
     if is_hot:
         found[f"{_REASON}sw_thermal_slowdown"] = "Active"
     for fault, symptoms in _SYMPTOMS.items():

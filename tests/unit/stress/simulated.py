@@ -13,7 +13,12 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import driv
 from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda.library import Library
 from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda_check import idle
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import schedulers
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import kernel_log, link_errors, processes, workloads
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import (
+    kernel_log,
+    link_errors,
+    processes,
+    workloads,
+)
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes.nvidia_smi.document import parse_document
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import control, model, sampler, store, supervisor
 

@@ -10,7 +10,9 @@ def test_a_healthy_node_passes_every_check_with_every_figure(node):
     node.has("healthy", "healthy")
     assert node.call() == []
     checks = (model.RUN, model.PRODUCTS, model.AGREEMENT, model.PATTERNS, model.COPIES, model.THERMAL, model.ERRORS)
-    assert sorted((item["check"], item["status"]) for item in node.findings) == sorted((name, "pass") for name in checks)
+    assert sorted((item["check"], item["status"]) for item in node.findings) == sorted(
+        (name, "pass") for name in checks
+    )
     first, second = node.result["gpus"]
     assert first.keys() == model.GpuResult.__annotations__.keys()
     assert first["errors"].keys() == model.Errors.__annotations__.keys()
