@@ -16,7 +16,7 @@ from .verdict import Verdict
 PREFIX = "gpufleet_watch_"
 HELP = {
     "healthy": "Whether no check failed or was unknown. It holds only until the verdict's expiry.",
-    "paused": "Whether the checks were left out because an upgrade has the node.",
+    "paused": "Whether the checks were left out because an upgrade or a stress test has the node.",
     "checked_timestamp_seconds": "When the verdict was made.",
     "expiry_timestamp_seconds": "When the verdict goes stale.",
     "boot_timestamp_seconds": "When the node booted.",

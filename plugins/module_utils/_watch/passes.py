@@ -31,7 +31,7 @@ _KEPT_FACTS = ("gpus", "gpu_addresses")
 def run(config: Config) -> Verdict:
     leftovers.adopt_orphans()
     with verdicts.locked("pass"):
-        started_s, is_paused = verdicts.uptime_s(), stillness.is_being_upgraded()
+        started_s, is_paused = verdicts.uptime_s(), stillness.is_paused()
         reading = _paused() if is_paused else _read(config)
         # An nvidia-smi that has answered some calls is only slow, and gets a whole second pass.
         hangs = [item for item in reading.findings if _SMI_HANGS.matches(item) and "unread" in item]
@@ -59,8 +59,8 @@ def _out_of_the_log(earlier: Sequence[Finding], readings: Sequence[Finding]) -> 
 
 
 def _paused() -> HealthResult:
-    found = "an upgrade is working on the node, so nothing is checked"
-    return HealthResult([finding(PAUSED, "unknown", "the watch", "", found, "It goes on when the upgrade has ended.")])
+    found = "an upgrade or a stress test is working on the node, so nothing is checked"
+    return HealthResult([finding(PAUSED, "unknown", "the watch", "", found, "It goes on when that has ended.")])
 
 
 def _read(config: Config) -> HealthResult:

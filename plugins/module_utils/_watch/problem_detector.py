@@ -161,7 +161,7 @@ def _checks(verdict: Verdict) -> tuple[int, str]:
 
 def _why_unchecked(verdict: Verdict) -> tuple[int, str] | None:
     if verdict.is_paused:
-        return UNKNOWN, "the watch is paused while an upgrade has the node"
+        return UNKNOWN, "the watch is paused while an upgrade or a stress test has the node"
     return None if verdict.checked else (UNKNOWN, _NOT_YET)
 
 

@@ -13,7 +13,7 @@ from .verdict import STALE, Verdict
 def close(verdict: Verdict) -> str | None:
     """Why the node is now out of service. None if it stays in, as while it boots or the breaker holds."""
     config, since_boot_s = configs.load(), boot.since_finished_s()
-    if since_boot_s is None or stillness.is_being_upgraded():
+    if since_boot_s is None or stillness.is_paused():
         return None
     if not verdict.cause and verdict.checked is None and since_boot_s < config.lifetime_s:
         return None

@@ -37,7 +37,7 @@ def gpu(index, **values):
 
 
 def brief(findings):
-    """Of those that neither pass nor are skipped: the check, the status, and the indexes of the GPUs that are blamed."""
+    """Of those that neither pass nor are skipped: the check, the status, and the GPUs that are blamed."""
     return [
         (item["check"], item["status"], [int(device[5]) for device in item.get("devices", ())])
         for item in findings
