@@ -75,6 +75,7 @@ def test_ctrl_c_stops_every_node_even_one_that_has_no_fork(lab, site):
 
 
 def test_a_test_outlives_its_controller_is_work_to_the_guard_and_pauses_the_watch(lab, site):
+    site.run("--tags=health_watch", "--limit=dgx01", health_watch_enabled=True)
     with site.started("--limit=dgx01", playbook=playbook(site, LONG)):
         await_success(lab, "dgx01", RUNNING)
     pid = lab.sh("dgx01", f"{RUNNING} --oldest")
