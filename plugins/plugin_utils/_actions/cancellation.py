@@ -77,7 +77,7 @@ def _stops(command: list[str]) -> bool:
 def _cancel(what: str, remedy: str) -> None:
     _folder().mkdir(exist_ok=True)
     (_folder() / _CANCELLED).touch()
-    commands = {}
+    commands: dict[str, list[str]] = {}
     for path in _folder().glob("*.json"):
         with contextlib.suppress(FileNotFoundError):
             commands.update([json.loads(path.read_text())])
