@@ -21,10 +21,12 @@ _MOST_COMPARED = 32
 
 def _host(name: str, task_vars: Any) -> exports.Host:
     typed = dict(gpu_nodes.reader(task_vars)(name, ["ansible_host", "nfs_server_exports"]))
-    addresses = RunState(task_vars["hostvars"].raw_get(name)).plan.get("node", {}).get("addresses", ())
+    run = RunState(task_vars["hostvars"].raw_get(name))
+    addresses = run.plan.get("node", {}).get("addresses", ())
     names = [str(name), str(typed.pop("ansible_host", name)), *addresses]
-    is_server = name in task_vars["groups"].get("nfs_servers", ())
-    return exports.Host(names, loader.load(typed)[0]["nfs_server_exports"] if is_server else [])
+    if name not in task_vars["groups"].get("nfs_servers", ()):
+        return exports.Host(names)
+    return exports.Host(names, run.setting("nfs_server_exports") or loader.load(typed)[0]["nfs_server_exports"])
 
 
 def _unexported(run: RunState, task_vars: Any) -> Iterator[Finding]:

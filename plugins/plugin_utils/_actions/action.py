@@ -86,7 +86,8 @@ class Action(ActionBase):
                 with contextlib.suppress(AnsibleActionFail):
                     own |= self._own([name], task_vars)
             found = gpu_nodes.survey(task_vars, self._task.get_play()._uuid)
-            self._inheritance = inheritance.decide(own, found, gpu_nodes.reader(task_vars))
+            is_the_only_server = list(task_vars["groups"].get("nfs_servers", ())) == [task_vars["inventory_hostname"]]
+            self._inheritance = inheritance.decide(own, found, gpu_nodes.reader(task_vars), is_the_only_server)
         return self._inheritance
 
     def _own(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[str, Any]:

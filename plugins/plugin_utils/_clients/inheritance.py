@@ -28,6 +28,7 @@ _SHARED = (
     *("repositories_manage", "repositories_cuda_", "repositories_proxy", "repositories_username"),
     "repositories_password",
 )
+_OF_SERVERS = "nfs_server_"
 _OF_DEEPOPS = ("cuda_version", "nfs_mounts")
 #: These steer the run, or say which driver the client's programs will meet. It takes what most GPU nodes have.
 _BY_MAJORITY = (
@@ -84,7 +85,7 @@ class Inheritance:
 
 
 def names() -> list[str]:
-    return [*(name for name in loader.names() if name.startswith((*_SHARED, *_BY_MAJORITY))), *_OF_DEEPOPS]
+    return [*(name for name in loader.names() if name.startswith((*_SHARED, _OF_SERVERS, *_BY_MAJORITY))), *_OF_DEEPOPS]
 
 
 def _text(value: Any) -> str:
@@ -142,8 +143,11 @@ def survey(gpu_nodes: Sequence[str], read: Reader) -> Survey:
     )
 
 
-def decide(own: Mapping[str, Any], found: Survey, read: Reader) -> Inheritance:
-    """`own` has those of `names` that are set for the client. Even an empty value is its own."""
+def decide(own: Mapping[str, Any], found: Survey, read: Reader, is_the_only_server: bool = False) -> Inheritance:
+    """`own` has those of `names` that are set for the client. Even an empty value is its own.
+
+    If it `is_the_only_server` of the inventory, the exports among the GPU nodes' variables can be meant for no other.
+    """
 
     def differs(name: str) -> bool:
         kinds = found["kinds"].get(name, ())
@@ -153,7 +157,7 @@ def decide(own: Mapping[str, Any], found: Survey, read: Reader) -> Inheritance:
     kept_back = {other for name, others in _GO_WITH.items() if name in own and differs(name) for other in others}
     sources, refusals = {}, []
     for name, (usual, *others) in found["kinds"].items():
-        if name in own or name in kept_back:
+        if name in own or name in kept_back or (name.startswith(_OF_SERVERS) and not is_the_only_server):
             continue
         remedy = "Set it for the clients too, as in group_vars/gpu_clients.yml."
         if others and not name.startswith(_BY_MAJORITY):

@@ -128,6 +128,14 @@ def test_consents_and_waivers_are_not_taken():
     assert inherit({}, given | {"nfs_server_exports": [{}], "gpufleet_adopted": True, "nccl_settings": {}})[0] == {}
 
 
+def test_the_inventorys_only_nfs_server_takes_the_exports():
+    def read(_host, _names):
+        return {"nfs_server_exports": [{"path": "/srv", "clients": ["192.0.2.0/24"]}]}
+
+    decided = inheritance.decide({}, inheritance.survey(["dgx1"], read), read, is_the_only_server=True)
+    assert decided.sources == {"nfs_server_exports": "dgx1"}
+
+
 def test_gpu_nodes_that_differ_are_refused_until_the_client_has_its_own_value():
     differing = ({"cuda_versions": ["13.0"]}, {"cuda_versions": ["12.8"]}, {})
     assert refused(client({}, *differing)) == ["cuda_versions"]
