@@ -46,6 +46,17 @@
         name: gpufleet.cluster.verify
         tasks_from: check
 
+    - name: Load the GPUs, if the inventory asks for it
+      ansible.builtin.include_role:
+        name: gpufleet.cluster.acceptance
+        tasks_from: node
+        rolespec_validate: false
+        apply:
+          tags: [always]
+      when:
+        - _gpufleet_plan.settings.acceptance_before_resume | default(false)
+        - _health_watch_query_outcome.is_quarantined | default(false)
+
     - name: Release
       ansible.builtin.import_role:
         name: gpufleet.cluster.health_watch

@@ -46,6 +46,7 @@ INTERNAL = {
     *("upgrade_rollout", "upgrade_node", "upgrade_packages", "upgrade_journal", "maintenance_journal", "kernel_info"),
     *("all_reduce_info", "all_reduce_teams", "device_plugin_info", "user_launcher"),
     *("all_reduce_groups", "all_reduce_round", "all_reduce_ranks"),
+    *("acceptance_hold", "acceptance_comparison", "acceptance_findings", "acceptance_verdict"),
     *("bundle_parts", "bundle_file", "bundle_summary"),
     # These were released with their options documented, so they keep their names and options.
     *("fabric_round", "fabric_schedule", "fabric_verdict", "inventory_check"),

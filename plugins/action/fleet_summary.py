@@ -12,6 +12,7 @@ from datetime import date
 from typing import Any
 
 from ..module_utils._core.errors import GpufleetError
+from ..plugin_utils._acceptance import holding
 from ..plugin_utils._actions.planning import PlanningAction
 from ..plugin_utils._change_plan import making
 from ..plugin_utils._core.modes import Mode
@@ -68,6 +69,8 @@ class ActionModule(PlanningAction):
             return {} if self._task.check_mode else {host: summary.stack_line(run) for host, run in runs.items()}
         if mode is Mode.UNINSTALL:
             return {host: uninstall.line(run) for host, run in runs.items()}
+        if mode is Mode.ACCEPTANCE:
+            return {host: holding.summary_line(run) for host, run in runs.items()}
         if mode is Mode.RESUME:
             return {host: resume.line(run) for host, run in runs.items()}
         return {node["name"]: summary.found_line(node["facts"]) for node in fleet.nodes}

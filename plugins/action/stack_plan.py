@@ -71,7 +71,7 @@ class ActionModule(NodeAction):
             return self.read("node_info", task_vars)
         may_take_over = boolean(self.typed(["upgrade_take_over"], task_vars).get("upgrade_take_over"), strict=False)
         call = functools.partial(self.read, "node_claim", task_vars)
-        result = claims.take(call, may_take_over, stops_whole_run=mode is not Mode.ROLE)
+        result = claims.take(call, may_take_over, stops_whole_run=mode not in (Mode.ROLE, Mode.ACCEPTANCE))
         if not result["rival"] and not self._task.check_mode:
             claims.hold(self._connection)
         return result

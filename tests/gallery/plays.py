@@ -33,8 +33,8 @@ Variables = dict[str, Any]
 
 _TODAY = date(2026, 12, 25)
 _FORKS = 5
-(_FABRIC,) = yaml.safe_load((Path(__file__).parents[2] / "roles/fabric/tasks/main.yml").read_text())
-(_STAGES,) = (task["loop"] for task in _FABRIC["block"] if "loop" in task)
+_FABRIC = yaml.safe_load((Path(__file__).parents[2] / "roles/fabric/tasks/test.yml").read_text())
+(_STAGES,) = (task["loop"] for task in _FABRIC if "loop" in task)
 _NO_PATH = "ib_write_bw failed with status 1: Completion with error at client; Failed status 12: wr_id 0 syndrom 0x81"
 
 

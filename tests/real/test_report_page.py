@@ -11,6 +11,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings im
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report.page.document import render
 from tests.lab import host
 from tests.real.browser import chromium
+from tests.unit.acceptance import loads
+from tests.unit.acceptance.runs import Cluster
 from tests.unit.report import fleets, generated, hostile
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
@@ -210,3 +212,34 @@ def test_the_bar_of_links_does_not_cover_the_heading_that_it_leads_to(tab, tmp_p
     tab.value(PAINTED)
     top, links = (f"document.querySelector('{name}').getBoundingClientRect()" for name in ("#gpus h2", "nav"))
     assert 0 <= tab.value(f"{top}.top - {links}.bottom") < 100
+
+
+def test_the_plots_of_a_thousand_nodes_load_promptly_and_lead_to_a_page_that_prints(tab, tmp_path):
+    cluster, slow = Cluster(tmp_path, 1024), {"dgx0001": 0, "dgx0200": 3, "dgx0512": 7, "dgx0777": 1, "dgx1024": 4}
+    for name, index in slow.items():
+        loads.slow_down(cluster.results[name], index)
+    assert {name for name, standing in cluster.accept().items() if standing != "ok"} == set(slow)
+    assert (tmp_path / "report.html").stat().st_size < 5e6
+
+    start = time.monotonic()
+    tab.open(tmp_path / "report.html")
+    tab.value(f"document.getElementById('acceptance').scrollIntoView(); {PAINTED}")
+    loaded = time.monotonic()
+    named = "[...document.querySelector('.slow').querySelectorAll('li:not([hidden]) a')]"
+    assert set(tab.value(f"{named}.map(link => link.innerText)")) == set(slow)
+    typed(tab, "dgx0777")
+    filtered = time.monotonic()
+    print(f"load {loaded - start:.2f} s, filter {filtered - loaded:.2f} s")
+    assert (loaded - start < 8, filtered - loaded < 3) == (True, True)
+    assert tab.seen("Log.entryAdded") == []
+
+    (link,) = tab.value(f"{named}.map(link => link.getAttribute('href'))")
+    # The printable width of an A4 page, which is less than that of Letter.
+    tab.open(tmp_path / link, width=703)
+    tab.call("Emulation.setEmulatedMedia", media="print")
+    assert (tab.value(OVERFLOW_PX) <= 0, tab.seen("Log.entryAdded")) == (True, [])
+    (tmp_path / "node.pdf").write_bytes(tab.pdf())
+    pages = host.run("pdftotext", "-raw", tmp_path / "node.pdf", "-").split("\f")[:-1]
+    serials = {gpu[key] for gpu in cluster.results["dgx0777"]["gpus"] for key in ("serial", "uuid")}
+    assert len(pages) <= 2
+    assert {*serials, cluster.readings["dgx0777"]["facts"]["serial"], "Failed"} <= set(pages[0].split())

@@ -140,6 +140,7 @@ def test_from_git_with_the_newest_ansible_role_by_role_in_a_play_of_the_users(la
     user = Stranger(lab, tmp_path, "ansible-core", "dgx02")
     user.run("ansible-galaxy", "collection", "install", f"git+file://{source}")
     assert set(ALONE) == {path.parts[-3] for path in source.glob("roles/*/meta/argument_specs.yml")} - {
+        "acceptance",
         "fabric",
         "mirror",
         "upgrade",

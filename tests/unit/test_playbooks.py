@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[2]
 
 def test_nothing_can_take_a_task_of_the_audit_out_of_check_mode():
     files = [*ROOT.glob("playbooks/**/*.yml"), *ROOT.glob("roles/*/[tmv]*/*.yml")]
-    assert [path.name for path in files if "check_mode" in path.read_text()] == ["audit.yml"]
+    lines = {line.strip() for path in files for line in path.read_text().splitlines() if "check_mode" in line}
+    assert lines == {"check_mode: true"}
     plays = [play for play in yaml.safe_load((ROOT / "playbooks/audit.yml").read_text()) if "hosts" in play]
     assert [play["check_mode"] for play in plays] == [True]
 

@@ -25,6 +25,7 @@ Run = Literal[
     "resume",
     "uninstall",
     "reboot",
+    "acceptance",
 ]
 
 #: Work that a run put off is a `warn` finding with this check and the component as its subject.

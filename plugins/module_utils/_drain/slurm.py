@@ -46,6 +46,10 @@ class Node:
             self._update(changes, state, "State=RESUME")
         return None
 
+    def has_own_drain(self) -> bool:
+        state = self.state()
+        return state.is_closed and self._request.may_lift(state.reason)
+
     def cancel_jobs(self) -> None:
         filters = "ACCOUNT BATCH INTERACTIVE NAME PARTITION QOS STATE USER WCKEY"
         slurm.ask("scancel", f"--nodelist={self.name}", filters=filters).check("cancel Slurm's jobs")

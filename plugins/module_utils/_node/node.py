@@ -6,6 +6,7 @@ import functools
 import glob
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._boot import requests
 from .._core import blocks, state
@@ -77,6 +78,8 @@ class Node(Essentials):
     disks: dict[str, system.Disk] = field(default_factory=dict)
     gpu_roles: summary.Summary = field(default_factory=summary.Summary)
     upgrade: journal.Summary = field(default_factory=journal.Summary)
+    #: The record of `_acceptance/record.py`.
+    acceptance: dict[str, Any] = field(default_factory=dict)
     #: What uses the GPUs, or None when nothing does.
     workload: str | None = None
     shared_services: list[str] = field(default_factory=list)
@@ -119,6 +122,7 @@ def _read(ask_schedulers: bool, names: Names | None, installed: dict[str, Instal
         disks=system.disks(),
         gpu_roles=summary.probe(),
         upgrade=journal.summary(),
+        acceptance=state.load("acceptance"),
         workload=str(reasons_against(Act.TEST, work)) or None,
         shared_services=services.shared(),
         work=work,

@@ -94,6 +94,7 @@ class Stage(Enum):
     ALL_REDUCE = auto()
     FABRIC = auto()
     UNINSTALL = auto()
+    ACCEPTANCE = auto()
     #: A node can pass without these having run. If they do run, their findings and errors count.
     OTHER = auto()
 

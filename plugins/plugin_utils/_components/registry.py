@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import (
+    acceptance,
     bundle,
     container_toolkit,
     cuda,
@@ -60,6 +61,7 @@ ALL: tuple[Component, ...] = (
     reboot.COMPONENT,
     verify.COMPONENT,
     fabric.COMPONENT,
+    acceptance.COMPONENT,
     drain.COMPONENT,
     upgrade.COMPONENT,
     mirror.COMPONENT,

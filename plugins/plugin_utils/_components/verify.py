@@ -24,7 +24,7 @@ def _waiver(item: Any) -> dict[str, str | None]:
     if not set(_REQUIRED) <= given <= {*_REQUIRED, *_OPTIONAL}:
         raise ValueError("mappings with a check, a reason and an expires, and optionally a subject and a found")
     waiver = {name: values.text(item[name]) if name in given else None for name in ("check", *_OPTIONAL)}
-    if waiver["check"] in (UNREACHABLE, "error", "settings"):
+    if waiver["check"] in (UNREACHABLE, "error", "settings", "acceptance.hold"):
         raise ValueError(f"the id of a health check, not {waiver['check']}. To skip a node, leave it out with --limit")
     try:
         expires = date.fromisoformat(str(item["expires"]).strip())

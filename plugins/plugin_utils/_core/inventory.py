@@ -17,8 +17,8 @@ GROUPS = (*WITH_THE_STACK, *SERVERS)
 #: The playbooks that do not run on all of those groups.
 _GROUPS_OF = {
     **dict.fromkeys(("verify", "bundle"), WITH_THE_STACK),
-    **dict.fromkeys(("fabric", "all_reduce", "resume"), (GPU_NODES,)),
     "maintain": tuple(name for name in GROUPS if name != CLIENTS),
+    **dict.fromkeys(("fabric", "all_reduce", "resume", "acceptance"), (GPU_NODES,)),
 }
 #: An inventory file with one of these names takes its folder's name in reports and for the lock file.
 PLAIN_NAMES = ("hosts", "inventory")

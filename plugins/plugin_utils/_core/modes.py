@@ -17,6 +17,7 @@ class Mode(StrEnum):
     ALL_REDUCE = "all_reduce"
     RESUME = "resume"
     FABRIC = "fabric"
+    ACCEPTANCE = "acceptance"
     LOCK = "lock"
     ADOPT = "adopt"
     BUNDLE = "bundle"

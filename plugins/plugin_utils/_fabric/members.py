@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._probes.rdma import Inventory, Port
+from .._components import acceptance
 from .._core import node
 from .._run.run_state import RunState, hosts_going_on
 
@@ -48,9 +49,11 @@ def gather(task_vars: Mapping[str, Any]) -> list[Member]:
     for host in hosts_going_on(task_vars):
         run = RunState(task_vars["hostvars"].raw_get(host))
         plan, survey, measured = run.plan, run.outcome("fabric_ports"), run.outcome("fabric_round")
-        if plan["stack"]:
+        # acceptance.yml surveys only the nodes that it holds. Its own load may have been running when it began.
+        if plan["stack"] and survey:
             settings = dict(plan["settings"])
-            busy = None if settings["fabric_under_jobs"] else plan["node"]["workload"] or measured.get("busy")
+            workload = None if acceptance.is_held(run) else plan["node"]["workload"]
+            busy = None if settings["fabric_under_jobs"] else workload or measured.get("busy")
             model = next(iter(plan["stack"]["gpus"]), "")
             members.append(Member(host, settings, survey, model, busy, measured.get("measured", {})))
     return members

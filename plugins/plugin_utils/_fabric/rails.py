@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._core.findings import UNTESTED, Finding, finding, is_bad, measured
+from ...module_utils._core.findings import UNTESTED, Finding, finding, is_bad, measured, of_kind
 from ...module_utils._fabric import rails
 from ...module_utils._health.rdma import links
 from ...module_utils._probes import pci_tree
@@ -91,7 +91,7 @@ def _no_ports(member: Member, peer: Member | None) -> Finding | None:
         return finding("fabric.ports", "unknown", "RDMA adapters", "", "They did not answer.", "See `dmesg`.")
     is_expected = member.profile("rails") or member.profile("rail_gbps") or member.settings["fabric_rails"]
     if status == "no_adapters" and not (is_expected or peer):
-        return finding(UNTESTED, "warn", "not tested", found="It has no RDMA adapter.")
+        return of_kind("no_adapter", finding(UNTESTED, "warn", "not tested", found="It has no RDMA adapter."))
     if status != "ok":
         found = "none on the PCI bus" if status == "no_adapters" else "on the PCI bus, with no driver"
         item = finding("fabric.ports", "fail", "RDMA adapters", "working adapters", found, "Run site.yml; see `dmesg`.")

@@ -27,7 +27,7 @@ Call = Callable[..., dict[str, Any]]
 def is_needed(mode: Mode, role: str | None) -> bool:
     if mode is Mode.ROLE:
         return role is not None and not registry.BY_ROLE[role].is_harmless
-    return mode in (Mode.SITE, Mode.UNINSTALL, Mode.UPGRADE)
+    return mode in (Mode.SITE, Mode.UNINSTALL, Mode.UPGRADE, Mode.ACCEPTANCE)
 
 
 def this_run() -> dict[str, str]:

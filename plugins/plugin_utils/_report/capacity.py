@@ -21,7 +21,7 @@ _STOP_EVERY_GPU = (
     Match("cuda.init"),
 )
 #: These stop every GPU if they fail.
-_STOP_IF_FAILED = (Match("nvswitch.sxid"), Match("stack.files", ["nvidia_driver"]))
+_STOP_IF_FAILED = (Match("nvswitch.sxid"), Match("acceptance.hold"), Match("stack.files", ["nvidia_driver"]))
 #: Checks of single GPUs. One that fails and names no device leaves every GPU of the node in doubt.
 _OF_SINGLE_GPUS = tuple(
     map(

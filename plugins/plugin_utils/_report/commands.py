@@ -38,6 +38,7 @@ _COMMANDS: dict[Run, _Command] = {
     "resume": _Command("resume"),
     "uninstall": _Command("uninstall"),
     "reboot": _Command("maintain", ("-e", "maintenance_reboot=true")),
+    "acceptance": _Command("acceptance"),
     "lock": _Command("lock", is_limited_to_hosts=False),
 }
 #: Tests of several nodes, which repeat the --limit of this run.

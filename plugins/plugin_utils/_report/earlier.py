@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...module_utils._core.findings import UNTESTED, Finding, finding, is_bad
+from .._acceptance import carried
 from .._run.run_state import RunState
 from .model import Entry, NodeReport, Report
 
@@ -26,13 +27,19 @@ def failures(report: Report | None) -> dict[str, list[Entry]]:
 
 
 def _failures(node: NodeReport) -> Iterator[Entry]:
-    for stored in (item for item in node["findings"] if item["check"] in _TESTS and "follows_from" not in item):
+    of_tests = (item for item in node["findings"] if item["check"] in _TESTS or _is_of_acceptance(item))
+    for stored in (item for item in of_tests if "follows_from" not in item):
         item = stored.copy()
         if "waiver" in item:
             item["status"] = item.pop("waiver")["status"]
         if is_bad(item):
             item.setdefault("checked", node["checked"])
             yield item
+
+
+def _is_of_acceptance(item: Entry) -> bool:
+    """A check of the GPUs under load. What that test could not decide is no failure to keep."""
+    return carried.is_of_the_gpus(item) and item.get("waiver", item)["status"] == "fail"
 
 
 def not_repeated(earlier: Sequence[Entry], run: RunState) -> list[Entry]:
@@ -53,12 +60,20 @@ def not_repeated(earlier: Sequence[Entry], run: RunState) -> list[Entry]:
         skipped = [new["subject"] for new in results if new["check"] in checks and new["status"] == "skip"]
         return any(status != "skip" for status in statuses) and item["subject"] not in skipped
 
-    return [item for item in earlier if is_asked_for(item) and not has_an_answer(item)]
+    def is_open(item: Entry) -> bool:
+        if carried.is_on_record(item, item["checked"], run):
+            return False
+        if carried.is_of_the_gpus(item):
+            return not carried.is_repeated(item, run)
+        return is_asked_for(item) and not has_an_answer(item)
+
+    return list(filter(is_open, earlier))
 
 
 def reminder(item: Entry) -> Finding:
     found = (
         f"{item['subject']} failed {item['check']} on {item['checked'][:10]}, and this run did not repeat that test."
     )
-    remedy = "Repeat the test on the idle node, with verify_active: true. Until then the report keeps the failure."
+    how = "acceptance.yml" if carried.is_of_the_gpus(item) else "verify_active: true"
+    remedy = f"Repeat the test on the idle node, with {how}. Until then the report keeps the failure."
     return finding(UNTESTED, "warn", "not tested", "", found, remedy, item.get("next_run", "verify"))

@@ -9,6 +9,7 @@ from typing import Literal, NotRequired, TypedDict, get_args
 from ...module_utils._collectives.figures import Figure
 from ...module_utils._core.findings import Finding, Status
 from ...module_utils._health.model import Facts
+from .._acceptance.model import NodeResult
 
 FORMAT = 1
 
@@ -258,6 +259,8 @@ class Report(TypedDict):
     changes: NotRequired[Changes]
     #: By host, what the next run compares with.
     history: NotRequired[dict[str, History]]
+    #: By host, its latest acceptance test, which may be older than the report. Missing if no node has had one.
+    acceptance: NotRequired[dict[str, NodeResult]]
 
 
 def count(nodes: Iterable[NodeReport]) -> dict[Standing, int]:

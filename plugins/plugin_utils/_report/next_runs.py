@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._core.findings import DRIFT, PENDING, UNTESTED, Run, is_bad, is_raised
+from .._acceptance import carried
 from .._components import registry
 from .._components.model import Stage
 from .._core.modes import Mode
@@ -49,6 +50,8 @@ def _default_run(item: Entry, run: RunState) -> Run | None:
         return "resume"
     if item["check"].startswith("peers."):
         return "peers"
+    if run.mode is Mode.ACCEPTANCE or carried.is_of_the_gpus(item):
+        return "acceptance"
     if step and step.stage in _BY_STAGE:
         return _BY_STAGE[step.stage]
     return "check" if run.mode is Mode.SITE and run.check_mode else _BY_MODE.get(run.mode)

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
+from .._acceptance.model import NodeResult
 from .._core.inventory import GROUPS, clients
+from .._core.modes import Mode
 from .._core.values import NONE
 from .._run.run_state import RunState
 from .._settings import loader
@@ -66,6 +68,7 @@ def publish(
     created, inventory = clock.now(), [str(host) for group in GROUPS for host in groups.get(group, ())]
     dated: list[NodeReport] = [{**node, "checked": created, "playbook": playbook} for node in fleet.nodes]
     subfolder = _subfolder(playbook, runs)
+    tested = _acceptance_results(runs)
 
     def update(earlier: Report | None) -> Report:
         earlier = earlier if earlier and earlier["cluster"] == to.cluster else None
@@ -90,13 +93,15 @@ def publish(
             ),
             invocation=to.invocation,
         )
+        if results := _only({**(earlier.get("acceptance", {}) if earlier else {}), **tested}, hosts):
+            report["acceptance"] = results
         if subfolder:
             return {**report, "quarantined": quarantine.updated({}, nodes, hosts)}
         run = overview.Run(to.run, new, kept, runs, groups.get("gpu_nodes", ()), to.typed_hardware)
         return overview.added(report, earlier, run)
 
     folder = store.Folder(str(to.folder.path / subfolder))
-    report = folder.publish(update)
+    report = folder.publish(update, node_pages=tested)
     return Published(folder.path / store.PAGE, overview.lines(report))
 
 
@@ -123,6 +128,13 @@ def _subfolder(playbook: str, runs: Mapping[str, RunState]) -> str:
 
 def _only(figures: Mapping[str, _Figures], hosts: Sequence[str]) -> dict[str, _Figures]:
     return {host: figures[host] for host in hosts if host in figures}
+
+
+def _acceptance_results(runs: Mapping[str, RunState]) -> dict[str, NodeResult]:
+    """Not those of an upgrade's gate, which may be of a driver that has been rolled back since."""
+    outcomes = {host: run.outcome("acceptance_findings") for host, run in runs.items() if not run.check_mode}
+    modes = (Mode.ACCEPTANCE, Mode.RESUME)
+    return {host: own["result"] for host, own in outcomes.items() if "result" in own and runs[host].mode in modes}
 
 
 def _all_reduces(run: RunState) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The report's folder on the controller: the four forms of the report, the latest bandwidth figures and the plan."""
+"""The report's folder on the controller: the four forms of the report, the plan, and figures that outlast a run."""
 
 from __future__ import annotations
 
@@ -7,21 +7,23 @@ import fcntl
 import functools
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from ...module_utils._core import clock
 from ...module_utils._core.errors import GpufleetError
 from ...module_utils._core.files import write_text
+from .._acceptance.model import Baselines, no_baselines
 from .._core.inventory import PLAIN_NAMES, first_source
 from .._core.node import conforms
 from . import junit, prometheus
 from .model import FORMAT, Bandwidth, Report
-from .page import document
+from .page import document, node_page, templates
 
 PAGE, DOCUMENT, _BANDWIDTH = "report.html", "report.json", "bandwidth.json"
 _PLAN, _PLAN_PAGE = "plan.json", "plan.md"
+_BASELINES = "acceptance.json"
 #: A report takes about 25 KiB for each node.
 _MOST_BYTES = 512 * 2**20
 
@@ -57,8 +59,26 @@ class Folder:
                 self._write(_BANDWIDTH, json.dumps({"format": FORMAT, **bandwidth}) + "\n")
         return cast("Bandwidth", bandwidth)
 
-    def publish(self, update: Callable[[Report | None], Report]) -> Report:
-        """`update` makes the new report from the stored one, if there is one."""
+    def baselines(self) -> Baselines:
+        """Of the acceptance tests."""
+        with self._locked():
+            return self._baselines()
+
+    def _baselines(self) -> Baselines:
+        path = self.path / _BASELINES
+        stored = _parsed(path, _content(path)) or no_baselines()
+        if not conforms(Baselines, stored):
+            raise _damaged(path)
+        return cast("Baselines", stored)
+
+    def update_baselines(self, update: Callable[[Baselines], None]) -> None:
+        with self._locked():
+            baselines = self._baselines()
+            update(baselines)
+            self._write(_BASELINES, json.dumps({"format": FORMAT, **baselines}) + "\n")
+
+    def publish(self, update: Callable[[Report | None], Report], node_pages: Collection[str] = ()) -> Report:
+        """`update` makes the new report from the stored one, if any. `node_pages` are the hosts that get a new page."""
         with self._locked():
             report = update(self.stored_report())
             forms = {
@@ -67,6 +87,10 @@ class Folder:
                 "report.prom": prometheus.render(report),
                 PAGE: document.render(report),
             }
+            for node in (node for node in report["nodes"] if node["name"] in node_pages):
+                path = templates.node_page_path(node["name"])
+                (self.path / path).parent.mkdir(exist_ok=True)
+                self._write(path, node_page.render(report, node))
             for name, text in forms.items():
                 self._write(name, text)
         return report

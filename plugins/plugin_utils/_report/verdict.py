@@ -19,6 +19,7 @@ from ...module_utils._core.findings import (
 )
 from ...module_utils._health import causes
 from ...module_utils._health.model import Facts
+from .._acceptance import carried, owed
 from .._clients import agreement
 from .._components import registry
 from .._components.model import Stage
@@ -35,7 +36,8 @@ _REQUIRED_STAGES = {
     Mode.SITE: (Stage.VERIFY,),
     Mode.AUDIT: (Stage.PREFLIGHT, Stage.CONVERGE, Stage.VERIFY),
     Mode.VERIFY: (Stage.VERIFY,),
-    Mode.RESUME: (Stage.VERIFY,),
+    Mode.RESUME: (Stage.VERIFY, Stage.ACCEPTANCE),
+    Mode.ACCEPTANCE: (Stage.VERIFY, Stage.ACCEPTANCE, Stage.ALL_REDUCE, Stage.FABRIC),
     Mode.ALL_REDUCE: (Stage.VERIFY, Stage.ALL_REDUCE),
     Mode.FABRIC: (Stage.FABRIC,),
     Mode.UPGRADE_FORWARD: (Stage.VERIFY,),
@@ -156,7 +158,7 @@ def unanswered(run: RunState) -> list[str]:
         name
         for name, step in registry.STEPS.items()
         if step.stage in stages
-        and step.is_due(run)
+        and owed.is_due(step, run)
         and (not run.outcome(name) or (step.must_answer and run.outcome(name).get("skipped")))
     ]
 
@@ -206,14 +208,19 @@ def _after_uninstall(run: RunState) -> list[Finding]:
 def _fail_if_none_was_tested(runs: Mapping[str, RunState], findings: dict[str, list[Finding]]) -> None:
     """A test may skip busy nodes, but one that has skipped every node has shown nothing."""
     is_test = all(run.mode in (Mode.FABRIC, Mode.ALL_REDUCE) and not run.check_mode for run in runs.values())
-    if is_test and all(any(item["check"] == UNTESTED for item in items) for items in findings.values()):
+    has_skipped_all = is_test and all(any(item["check"] == UNTESTED for item in items) for items in findings.values())
+    if has_skipped_all or all(map(owed.is_passed_over, runs.values())):
         for host, items in findings.items():
             findings[host] = [{**item, "status": "unknown"} if item["check"] == UNTESTED else item for item in items]
 
 
 def _findings(run: RunState, is_active: bool) -> list[Finding]:
     found, errors = run.findings(), list(_errors(run, is_active))
-    if run.mode in (Mode.VERIFY, Mode.ALL_REDUCE, Mode.RESUME, Mode.AUDIT):
+    if run.mode is Mode.ACCEPTANCE:
+        found = owed.weigh(found, run)
+    if run.mode in _REQUIRED_STAGES:
+        found += carried.findings(run)
+    if run.mode in (Mode.VERIFY, Mode.ALL_REDUCE, Mode.RESUME, Mode.ACCEPTANCE, Mode.AUDIT):
         found = [{**item, "status": "fail"} if item["check"] == PENDING else item for item in found]
     # An uninstall that had to wait has not done what it was run for. The reboot after it may wait.
     if run.mode is Mode.UNINSTALL and not run.check_mode and not run.outcome("uninstall_removal").get("is_done"):

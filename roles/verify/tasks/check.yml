@@ -24,4 +24,4 @@
     - _gpufleet_plan.has_tests | default(false)
     # A client's environments are tested on the CPU, which is safe in the audit too.
     - _verify_cuda_outcome.gpus is defined or (_gpufleet_plan.is_client and _verify_health_outcome.facts is defined)
-    - _gpufleet_run in ['verify', 'all_reduce', 'resume', 'site', 'audit']
+    - _gpufleet_run in ['verify', 'all_reduce', 'resume', 'acceptance', 'site', 'audit']

@@ -1,0 +1,105 @@
+"""Finds out whether the node is idle, and keeps its record and its drain in Slurm in step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Sequence
+
+from .._core import isolated, state
+from .._core.errors import GpufleetError
+from .._core.files import Changes
+from .._core.findings import WHOLE_NODE, Finding, measured
+from .._drain import local, slurm
+from .._drain.model import Request
+from .._guard import schedulers
+from .._guard.local import who_is_hurt
+from .._guard.model import Act, Answer, Reason, reasons_against
+from .._kubernetes import kubelet
+from .._stress import store as stress
+from .record import NAME, Hold, Record, drain_reason
+
+_TIMEOUT_S = 60
+
+
+@dataclass(frozen=True)
+class Access:
+    schedulers: Sequence[str]
+    slurm_node: str | None
+    ignored_work: Sequence[str]
+
+    def kinds(self) -> list[str]:
+        return local.detect() if "auto" in self.schedulers else [name for name in self.schedulers if name != "none"]
+
+    def slurm(self, reason: str | None = None) -> slurm.Node | None:
+        """With a reason it is to be drained, and without one resumed."""
+        if "slurm" not in self.kinds():
+            return None
+        wanted = {"state": "drained" if reason else "resumed", "reason": reason, "name": self.slurm_node}
+        fixed = {"owner": "acceptance", "relabel": True, "timeout": 0, "kill": False}
+        return slurm.Node(Request.from_params({**wanted, **fixed}))
+
+
+def survey(access: Access, must_be_closed: bool) -> dict[str, Any]:
+    """Kubernetes' pods are asked for elsewhere, since the node may have no login for that."""
+    kinds = access.kinds()
+    hurt = _jobs() + reasons_against(Act.DRAIN, _scheduled(access, must_be_closed), access.ignored_work)
+    return {
+        "schedulers": kinds,
+        "hostname": kubelet.node_name() if "kubernetes" in kinds else None,
+        "obstacle": str(hurt),
+        "remedy": hurt.remedy,
+        "uncollected": _uncollected(),
+    }
+
+
+def _jobs() -> Answer:
+    """A test of ours that has outlived its controller is no job."""
+    hurt: Answer = isolated.call(lambda: who_is_hurt(Act.TEST), _TIMEOUT_S)
+    return hurt.only(hurt.kinds - {"gpu_process"}) if stress.is_running() else hurt
+
+
+def _uncollected() -> list[Finding]:
+    """The failures of a load whose controller was lost or cancelled before it had the result."""
+    record = stress.load()
+    if not record or record.collected_by:
+        return []
+    failures = (item for item in stress.load_outcome().get("findings", ()) if item["status"] == "fail")
+    return [measured(item, {WHOLE_NODE: {"duration_s": record.request["duration_s"]}}) for item in failures]
+
+
+def _scheduled(access: Access, must_be_closed: bool) -> list[Reason]:
+    found, node = schedulers.others(), access.slurm()
+    if node:
+        found += schedulers.of_slurm(node.name)
+        # A node that is only open is no obstacle yet. One that still completes a job is.
+        if not must_be_closed and any(item.kind == "not_drained" for item in found) and node.state().is_empty:
+            return [item for item in found if item.kind != "not_drained"]
+    return found
+
+
+def apply(access: Access, record: Record, changes: Changes) -> dict[str, Any]:
+    """The record says "held" for longer than the drain lasts, so a run that is cut off never hides a drain."""
+    hold = record.get("hold")
+    node = access.slurm(drain_reason(hold) if hold else None)
+    if hold:
+        _save(record, changes)
+        if node:
+            node.drain(changes)
+        return {"stays_closed": None}
+    stays_closed = node.resume(changes) if node else None
+    if node and stays_closed and node.has_own_drain():
+        raise GpufleetError(f"The node could not be returned. {stays_closed}.")
+    _save(record, changes)
+    return {"stays_closed": stays_closed}
+
+
+def _save(record: Record, changes: Changes) -> None:
+    before = state.load(NAME)
+    if before != record:
+        changes.note("acceptance", _standing(before.get("hold")), _standing(record.get("hold")))
+        if not changes.check_mode:
+            state.save(NAME, record)
+
+
+def _standing(hold: Hold | None) -> str:
+    return drain_reason(hold) if hold else "not held"
