@@ -16,6 +16,7 @@ import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import cublas, driver
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import processes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes.nvidia_smi.query import query
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import (
     copies,
     memory,
@@ -25,7 +26,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import (
 )
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress.kernels import Kernels
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="needs a GPU")
+pytestmark = pytest.mark.skipif(os.geteuid() or not os.path.exists("/dev/nvidiactl"), reason="needs root and a GPU")
 COLLECTIONS = Path(__file__).parents[2] / ".collections"
 #: As long as bf16 has in a test of the default duration.
 SUSTAINED_S = 18
@@ -51,8 +52,7 @@ def result_of(run, folder):
 
 
 def used_mib():
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return max(map(int, subprocess.check_output(query).split()))
+    return max(gpu["memory_used_mib"] for gpu in query(calls=())["gpus"])
 
 
 def seconds_until(is_so):
@@ -116,8 +116,7 @@ def test_the_test_outlives_its_controller_and_the_next_run_collects_it(tmp_path)
 
 
 def test_a_gpu_above_the_limit_is_stopped(tmp_path):
-    query = ["nvidia-smi", "--query-gpu=temperature.gpu", "--format=csv,noheader"]
-    limit_c = max(map(int, subprocess.check_output(query).split())) + 5
+    limit_c = max(max(gpu["temperature_c"] for gpu in query(calls=())["gpus"]) + 5, 30)
     result = result_of(play(tmp_path, parts=["bf16"], max_temperature_c=limit_c), tmp_path)
     print(result["gpus"][0]["stopped_because"])
     assert (result["gpus"][0]["stopped"], result["gpus"][0]["stopped_in"]) == ("thermal", "bf16")
@@ -265,4 +264,5 @@ def test_one_bit_changes_the_checksum(kernels):
 def test_the_copy_between_gpus_runs_between_two_streams_of_one(kernels):
     """It reaches cuMemcpyPeerAsync where there is no second GPU."""
     reports = list(copies.between_gpus([kernels, Kernels(driver.devices()[0])], 0))
+    assert reports[0].pair == (query()["gpus"][0]["pci_address"],) * 2
     assert [report.copied.wrong_words for report in reports if report.copied] == [0, 0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import library
+from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import driver, library
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import system
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import model, store, supervisor
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress.model import ERRORS, PRODUCTS, RUN, THERMAL
@@ -68,6 +68,21 @@ def test_the_load_ends_when_nvidia_smi_hangs(node, monkeypatch):
     monkeypatch.setattr(supervisor.sampler, "query", lambda **_options: time.sleep(600))
     node.call(**LONG)
     assert stops(node) == ["temperature_unreadable"] * 3
+
+
+def test_nvidia_smi_may_be_silent_while_cuda_starts(node, monkeypatch):
+    devices = driver.devices
+
+    def slow_start():
+        node.reads(0, temperature_c=None)
+        time.sleep(1.5)
+        node.reads(0)
+        time.sleep(0.5)
+        return devices()
+
+    node.has("healthy")
+    monkeypatch.setattr(driver, "devices", slow_start)
+    assert node.call(**SHORT) == []
 
 
 def test_a_hung_gpu_fails_and_the_others_finish(node):

@@ -204,7 +204,10 @@ class Supervisor:
                 if not account.ending:
                     self._check_heat(account, gpu)
         for account in self._live():
-            if self._missed[account.uuid] >= _MOST_MISSED or time.monotonic() - self._seen_s[account.uuid] > _BLIND_S:
+            if self._part == START and any(worker.is_busy for worker in self._workers.values()):
+                # There is no load yet, and a driver that is starting its GPUs keeps nvidia-smi waiting.
+                self._missed[account.uuid], self._seen_s[account.uuid] = 0, time.monotonic()
+            elif self._missed[account.uuid] >= _MOST_MISSED or time.monotonic() - self._seen_s[account.uuid] > _BLIND_S:
                 because = "its temperature could no longer be read, so its load was stopped"
                 self._stop(account, Ending("temperature_unreadable", self._part, because, SEE_XID))
 
