@@ -41,7 +41,7 @@ test-stand-ins: setup
 	pytest tests/lab
 
 test-gpu: setup
-	pytest -s tests/gpu
+	pytest tests/gpu
 
 test-programs: setup
 	pytest tests/real

@@ -86,7 +86,7 @@ class Node:
     def query(self, **_options):
         gpus = [gpu(index) for index in range(self.count)]
         for index, item in enumerate(gpus):
-            for under_load in {False, self.is_loaded(index)}:
+            for under_load in (False, self.is_loaded(index)):
                 path = self.folder / f"reads-{index}-{under_load}"
                 item.update(json.loads(path.read_text()) if path.exists() else {})
         topology = {f"GPU{row}": {f"GPU{column}": "NV18" for column in range(self.count)} for row in range(self.count)}

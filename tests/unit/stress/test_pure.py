@@ -139,7 +139,8 @@ def test_numbers_are_decoded(form, data, values):
 def test_the_reference_is_exact_and_never_passes_zeros_or_nan():
     chance = random.Random(1)
     left, right = (
-        precisions.decode(struct.pack("<99f", *(chance.gauss() for _ in range(99))), precisions.FP32) for _ in "ab"
+        precisions.decode(struct.pack("<99f", *(chance.gauss() for _number in range(99))), precisions.FP32)
+        for _row in range(2)
     )
     exact = float(sum(Fraction(one) * Fraction(other) for one, other in zip(left, right, strict=True)))
     assert precisions.error(exact, left, right) == 0
