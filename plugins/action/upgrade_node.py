@@ -14,7 +14,7 @@ from ..plugin_utils._actions.action import NodeAction
 from ..plugin_utils._change_plan import upgrades
 from ..plugin_utils._core.modes import Mode
 from ..plugin_utils._report.display import show
-from ..plugin_utils._rollout import gate, maintenance, node_plan, site_tasks
+from ..plugin_utils._rollout import gate, maintenance, movement, node_plan, site_tasks
 from ..plugin_utils._run.run_state import RunState
 from ..plugin_utils._steps import reboot, verification
 
@@ -69,7 +69,7 @@ class ActionModule(NodeAction):
             plan = node_plan.make(run, kinds, packages, consent, work)
         plan.faults = faults
         plan.warning_count = sum(item["status"] not in ("pass", "skip") for item in findings)
-        plan.versions_from, plan.versions_to = node_plan.version_change(run, plan.operation, packages, facts)
+        plan.versions_from, plan.versions_to = movement.version_change(run, plan.operation, packages, facts)
         planned = upgrades.planned(run, plan, packages) if self._task.check_mode else {}
         return {**asdict(plan), "sets": packages["sets"], **planned}
 

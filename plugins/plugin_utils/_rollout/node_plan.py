@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -14,22 +13,18 @@ from ...module_utils._guard.model import UNDRAINABLE
 from ...module_utils._health.driver import reboot as checks
 from ...module_utils._journal import claim, journal
 from ...module_utils._journal.maintenance import OPEN as MAINTENANCE_OPEN
-from ...module_utils._platform import versions
 from ...module_utils._platform.model import KERNEL_SET
 from .._core.host_list import host_list
 from .._guard import claims, fleet, owners
 from .._run.run_state import RunState
 from .._stack import unmanaged
-from . import maintenance
+from . import maintenance, movement
 from .maintenance import Work
+from .movement import Versions
 
 #: Maintenance is an `upgrade`. `release` only lifts the drain and the claim that a killed run has left.
 Operation = Literal["upgrade", "rollback", "release", "none", "left_out"]
 CHANGING = ("upgrade", "rollback")
-Versions = dict[str, str | None]
-
-_SET_TITLES = {"nvlsm": "NVLSM", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "dcgm": "DCGM", "rdma": "RDMA"}
-_VERSION_TITLES = {"driver": "driver", "kernel": "kernel", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL"}
 
 
 @dataclass
@@ -105,34 +100,6 @@ def make(
     return plan
 
 
-def version_change(
-    run: RunState, operation: Operation, packages: Mapping[str, Any], facts: Mapping[str, Any]
-) -> tuple[Versions, Versions]:
-    """Each component's version before and after. `facts` are from the passive checks, if they ran."""
-    node = run.node
-    recorded = packages["rollback"]["versions"] if run.plan["is_gpu_node"] else {}
-    before = {"driver": node.loaded_driver.version if node.loaded_driver else None, "kernel": node.running_kernel}
-    before |= {name: facts[name] for name in _VERSION_TITLES if name in facts}
-    if operation == "rollback":
-        return before, before | recorded
-    if operation != "upgrade":
-        return before, dict(before)
-    after = before | {"driver": node.library_version, "kernel": _target_kernel(run)}
-    if node.upgrade.phase in journal.OPEN:
-        before |= recorded
-    if _runfile_line(run):
-        after["driver"] = versions.upstream(run.stack.driver or "")
-    for name, change in _changing_sets(packages).items():
-        step = _main_step(name, change, run)
-        old, new = (step[side] and versions.upstream(step[side]) for side in ("before", "after"))
-        if name == "nvidia_driver":
-            after["driver"] = _driver_release(run, change)
-        else:
-            before.setdefault(name, old)
-            after[name] = new
-    return before, after
-
-
 def refuse_older_upgrades(runs: Mapping[str, RunState]) -> None:
     """On a node that a stopped rollout never reached, a rollback would undo the upgrade before it."""
     upgrades = {
@@ -161,14 +128,6 @@ def refuse_needless_maintenance(runs: Mapping[str, RunState]) -> None:
             f"{host_list(list(runs))} passed this maintenance already, in a run that did not finish all its nodes.",
             "To do it again, add -e maintenance_repeat=true.",
         )
-
-
-def _target_kernel(run: RunState) -> str:
-    return str(run.outcome("upgrade_kernel_choice").get("release", run.node.running_kernel))
-
-
-def _changing_sets(packages: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    return {name: item for name, item in packages["sets"].items() if item["steps"] and item["members"]}
 
 
 def _blocker(subject: str, found: str, remedy: str) -> Finding:
@@ -218,8 +177,12 @@ def _rollback(run: RunState, rollback: Mapping[str, Any]) -> NodePlan:
         # That upgrade was killed before it changed anything. The journal is of the one before.
         return NodePlan("none")
     recorded = rollback["versions"]
-    targets = ", ".join(f"{title} {recorded[key]}" for key, title in _VERSION_TITLES.items() if recorded.get(key))
-    plan = NodePlan("rollback", [f"roll back to {targets or 'its earlier packages'}", *_counts(rollback["steps"])])
+    targets = ", ".join(
+        f"{title} {recorded[key]}" for key, title in movement.VERSION_TITLES.items() if recorded.get(key)
+    )
+    plan = NodePlan(
+        "rollback", [f"roll back to {targets or 'its earlier packages'}", *movement.counts(rollback["steps"])]
+    )
     plan.lines += [f"restore {path}" for path in rollback["files"]]
     if rollback["lacks"]:
         found = f"the node has no copy of {', '.join(rollback['lacks'])}"
@@ -229,7 +192,11 @@ def _rollback(run: RunState, rollback: Mapping[str, Any]) -> NodePlan:
 
 def _upgrade(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -> NodePlan:
     node, stack, is_gpu_node = run.node, run.stack, run.plan["is_gpu_node"]
-    changing, kernel, runfile = _changing_sets(packages), _target_kernel(run), _runfile_line(run)
+    changing, kernel, runfile = (
+        movement.changing_sets(packages),
+        movement.target_kernel(run),
+        movement.runfile_line(run),
+    )
     has_work = {
         "driver": is_gpu_node and bool(changing or _reboot_reasons(run) or runfile),
         "ofed": "rdma" in changing or any(reason.kind == "ofed" for reason in node.reboot_requests),
@@ -251,7 +218,7 @@ def _upgrade(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -
 def _maintenance(run: RunState, packages: Mapping[str, Any], work: Work, is_sick: bool) -> NodePlan:
     node = run.node
     is_unfinished = node.upgrade.phase in journal.OPEN
-    moves = bool(_changing_sets(packages) or _runfile_line(run) or is_unfinished)
+    moves = bool(movement.changing_sets(packages) or movement.runfile_line(run) or is_unfinished)
     lacks_driver = run.plan["is_gpu_node"] and not node.library_version and not is_unfinished
     if not (node.pinned_sets or node.has_update_guard) or lacks_driver:
         return NodePlan("left_out", ["site.yml has not set it up yet", "Run site.yml first."])
@@ -279,12 +246,18 @@ def _reboot_reasons(run: RunState) -> list[RebootReason]:
 def _moves(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -> NodePlan:
     """The plan of a node that is to be changed."""
     node, is_unfinished = run.node, run.node.upgrade.phase in journal.OPEN
-    changing, kernel, runfile = _changing_sets(packages), _target_kernel(run), _runfile_line(run)
-    driver = runfile or _driver_line(run, changing.get("nvidia_driver"))
+    changing, kernel, runfile = (
+        movement.changing_sets(packages),
+        movement.target_kernel(run),
+        movement.runfile_line(run),
+    )
+    driver = runfile or movement.driver_line(run, changing.get("nvidia_driver"))
     lines = [driver] if driver else []
     if kernel != node.running_kernel:
         lines.append(f"kernel {node.running_kernel} -> {kernel}")
-    lines += [_set_line(name, item, run) for name, item in changing.items() if name != "nvidia_driver" or not driver]
+    lines += [
+        movement.set_line(name, item, run) for name, item in changing.items() if name != "nvidia_driver" or not driver
+    ]
     if is_unfinished:
         lines.append("finish the interrupted upgrade")
     else:
@@ -295,7 +268,7 @@ def _moves(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -> 
         for step in item["steps"]
         if name in (*changing, KERNEL_SET)
     }
-    lines += _counts([*steps.values(), *packages["old_kernels"]], packages["download_bytes"])
+    lines += movement.counts([*steps.values(), *packages["old_kernels"]], packages["download_bytes"])
     findings = _missing_tags(run, kinds, changes_driver=bool(driver), changes_ofed="rdma" in changing)
     if run.setting("upgrade_needs_way_back"):
         findings += _rollback_blockers(run, packages["unavailable"], bool(runfile) and not is_unfinished)
@@ -326,51 +299,3 @@ def _rollback_blockers(run: RunState, unavailable: Sequence[str], needs_runfile:
         remedy = "Give its url and sha256 in nvidia_driver_replace_runfile. Or set upgrade_needs_way_back: false."
         findings.append(_blocker("rollback", "there is no copy of the old runfile", remedy))
     return findings
-
-
-def _runfile_line(run: RunState) -> str | None:
-    """None unless the upgrade replaces a driver that came from a runfile."""
-    node, runfiles, stack = run.node, run.plan["files"]["driver"], run.stack
-    module = node.kernels[node.running_kernel].nvidia_module
-    before = f"{node.library_version} ({module.kernel_modules if module else 'no module'})"
-    after = f"{versions.upstream(stack.driver or '')} ({stack.kernel_modules})"
-    if not node.runfile_evidence or not (runfiles.get("replace") or (runfiles.get("wanted") and before != after)):
-        return None
-    return f"driver {before} from a runfile -> {after} from {'packages' if runfiles.get('replace') else 'a runfile'}"
-
-
-def _driver_line(run: RunState, change: Mapping[str, Any] | None) -> str | None:
-    """None unless the release or the kind of kernel modules changes."""
-    if not change:
-        return None
-    loaded = run.node.loaded_driver
-    before = f"{loaded.version} ({loaded.kernel_modules})" if loaded else "none loaded"
-    after = f"{_driver_release(run, change)} ({run.stack.kernel_modules})"
-    return f"driver {before} -> {after}" if before != after else None
-
-
-def _driver_release(run: RunState, change: Mapping[str, Any]) -> str:
-    return versions.upstream(change["members"][run.plan["sets"]["nvidia_driver"]["packages"][0]["name"]])
-
-
-def _main_step(name: str, change: Mapping[str, Any], run: RunState) -> Mapping[str, Any]:
-    """The change to the package that the set names first."""
-    named = [item["name"] for item in run.plan["sets"][name]["packages"]]
-    steps: Sequence[Mapping[str, Any]] = change["steps"]
-    return min(steps, key=lambda step: named.index(step["name"]) if step["name"] in named else len(named))
-
-
-def _set_line(name: str, change: Mapping[str, Any], run: RunState) -> str:
-    step = _main_step(name, change, run)
-    title = _SET_TITLES.get(name, name.replace("_", " "))
-    return f"{title}: {step['name']} {step['before'] or 'absent'} -> {step['after'] or 'absent'}"
-
-
-def _counts(steps: Sequence[Mapping[str, Any]], download_bytes: int = 0) -> list[str]:
-    if not steps:
-        return []
-    new = [step for step in steps if not step["before"]]
-    removed = sorted(step["name"] for step in steps if not step["after"])
-    size = f"; {math.ceil(download_bytes / 2**20):,} MiB to download" if download_bytes else ""
-    counts = f"packages: {len(new)} new, {len(steps) - len(new) - len(removed)} replaced, {len(removed)} removed{size}"
-    return [counts, f"removed: {', '.join(removed)}"] if removed else [counts]

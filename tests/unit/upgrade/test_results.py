@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding, pending
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.modes import Mode
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import publishing, store
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout import node_plan, progress, results
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout import movement, node_plan, progress, results
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import PLAN
 from tests.unit.nodes import TODAY, converged, planned
 from tests.unit.report.runs import HEALTHY, INSTALLED, whole_run
@@ -138,4 +138,4 @@ def test_the_versions_of_an_interrupted_upgrade_start_at_those_in_the_journal():
     run = whole_run(Mode.UPGRADE, plan=planned(node))
     info = {"sets": {}, "rollback": {"versions": {"driver": OLD}}}
     for operation, expected in (("upgrade", [OLD, NEW]), ("rollback", [NEW, OLD]), ("none", [NEW, NEW])):
-        assert [side["driver"] for side in node_plan.version_change(run, operation, info, {})] == expected
+        assert [side["driver"] for side in movement.version_change(run, operation, info, {})] == expected
