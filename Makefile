@@ -24,7 +24,7 @@ in-lab: setup
 # Each part runs alone: `make test-upgrade`. A file of tests/slow or tests/vm names its part in its `pytestmark`.
 SLOW_PARTS := first-run stacks systems first-contact audit causes verdict converged upgrade drain recovery kernel \
 	gate lock runfiles host network workloads installs readme guard secrets watch quarantine bundle plan uninstall \
-	clients maintain stress acceptance
+	clients maintain stress acceptance all-reduce
 VM_PARTS := vm-host vm-rdma vm-nfs
 PARTS := $(addprefix test-,inventories stand-ins programs gpu $(SLOW_PARTS) $(VM_PARTS))
 .PHONY: $(PARTS)

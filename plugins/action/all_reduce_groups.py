@@ -18,7 +18,10 @@ class ActionModule(FleetAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         step, runs = self.validate_argument_spec(_OPTIONS)[1]["step"], self.runs(task_vars)
-        schedule: Any = None if step == "first" else RunState(task_vars).outcome("nccl_test_groups")
+        schedule: Any = RunState(task_vars).outcome("nccl_test_groups")
+        if step == "first":
+            # Under `serial`, the hosts of earlier batches still have their results.
+            schedule, runs = None, {str(host): runs[host] for host in task_vars["ansible_play_batch"]}
         if step == "started":
             return {"changed": False, **group_rounds.started(schedule, runs, time.time())}
         return {"changed": False, **group_rounds.advance(schedule, runs, task_vars["ansible_forks"], time.time())}

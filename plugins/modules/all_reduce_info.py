@@ -45,6 +45,10 @@ has_rails:
   description: Whether it has RDMA ports that NCCL should use.
   returned: success
   type: bool
+nvlink_domain:
+  description: The same on nodes that NVLink connects, and on all that it does not.
+  returned: if the node can take part
+  type: str
 findings:
   description: Findings, each with C(check), C(status), C(subject), C(expected), C(found) and C(remedy).
   returned: success
@@ -82,6 +86,7 @@ def main() -> None:
             "address": address,
             "environment": environment,
             "has_rails": ports["has_rails"],
+            "nvlink_domain": "{fabric_cluster_uuid}/{fabric_clique_id}".format_map(access.gpus[0]),
         }
 
     converge(module, work)

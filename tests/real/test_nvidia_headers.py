@@ -29,7 +29,7 @@ BINDINGS = [
 _RUNTIME = ("cuda-cudart-dev_linux-64", "cuda-crt-dev_linux-64", "cuda-cccl_linux-64")
 RELEASES = {
     "12.8": ["libcublas-dev=12.8", "nccl=2.26.2", *(f"{name}=12.8" for name in _RUNTIME)],
-    "13.0": ["libcublas-dev=13.1.0.3", "nccl=2.30.7", *(f"{name}=13.0" for name in _RUNTIME)],
+    "13.0": ["libcublas-dev=13.1.0.3", "nccl=2.29.3", *(f"{name}=13.0" for name in _RUNTIME)],
 }
 
 #: `Same<C, Ours>`: whether a value of our type may stand where the header has C.

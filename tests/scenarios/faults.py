@@ -76,6 +76,10 @@ HEALTH = {
 #: In fabric.yml, or in site.yml on a bare node.
 OF_ANOTHER_RUN = {
     "slow-port": ("fabric.bandwidth", "mlx5_3"),
+    "nccl-hang": ("nccl.all_reduce", "did not finish"),
+    "nccl-slow": ("nccl.all_reduce", "329.0 GB/s"),
+    "nccl-wrong-sum": ("nccl.all_reduce", "wrong sums"),
+    "nccl-no-verbs": ("nccl.all_reduce", "sockets"),
     "cuda-folder": ("existing", "/usr/local/cuda"),
     "runfile-toolkit": ("existing", "/usr/local/cuda"),
     "dkms-build-fails": ("error", "failed to build"),

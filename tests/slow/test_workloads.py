@@ -110,6 +110,8 @@ def test_pytorch_sums_across_both_nodes_even_with_one_fork_and_wrong_values_fail
     # The report keeps a failed test until it is repeated, which the next tests would see.
     (site.folder / "report/report.json").unlink()
     assert {name: (item["ranks"], item["status"]) for name, item in figures.items()} == {
+        "libnccl, one node": (8, "pass"),
+        "libnccl, two nodes": (16, "pass"),
         "nccl-tests, one node": (8, "pass"),
         "nccl-tests, several nodes": (16, "fail"),
         "torchrun (gloo)": (2, "pass"),

@@ -5,11 +5,13 @@ One thread drives all GPUs, so each call that waits for other ranks is made betw
 
 from __future__ import annotations
 
+import os
 import signal
 import time
 from ctypes import byref, c_float, c_int, c_uint, c_uint64, c_void_p
 from typing import Callable, Sequence
 
+from .._core.errors import GpufleetError
 from .._cuda import driver, library, nccl
 from .._cuda.library import CallError, Library
 from .._cuda_check.codes import explain
@@ -75,6 +77,9 @@ def run(share: Share, report: Callable[[Progress], None]) -> None:
         unique_id = _unique_id(api, share)
         report({"stage": "starting CUDA", "unique_id": bytes(unique_id).hex()})
         devices = driver.devices()
+        named = os.environ.get("CUDA_VISIBLE_DEVICES")
+        if named and len(devices) != len(named.split(",")):
+            raise GpufleetError(f"CUDA finds {len(devices)} of the node's {len(named.split(','))} GPUs")
         first = share.node_rank * len(devices)
         ranks = [_Rank(device, first + place, share.size_mib * 2**20) for place, device in enumerate(devices)]
         report({"stage": "connecting"})
@@ -92,7 +97,8 @@ def run(share: Share, report: Callable[[Progress], None]) -> None:
         # It waits for what other nodes still have to receive from this one.
         closing = "ncclCommDestroy"
     except CallError as error:
-        report({"error": _explained(api, error)})
+        is_remote = error.function.startswith("nccl") and error.code == nccl.ncclRemoteError
+        report({"error": _explained(api, error), "is_error_remote": is_remote})
         # It does not wait for sums that will never end.
         closing = "ncclCommAbort"
     end_within(share.patience)

@@ -41,6 +41,8 @@ class Progress(TypedDict, total=False):
     stage: Stage
     unique_id: str
     error: str
+    #: NCCL blames the network or another process, such as one that has reached its deadline first.
+    is_error_remote: bool
     has_no_library: bool
     #: By PCI address, for the GPUs that hold any.
     wrong_elements: dict[str, int]

@@ -7,6 +7,7 @@ from ctypes import POINTER, Structure, c_char, c_char_p, c_int, c_size_t, c_void
 from .library import Signatures
 
 NCCL_UNIQUE_ID_BYTES = 128
+ncclRemoteError = 6
 ncclSum = 0
 ncclUint32 = 3
 

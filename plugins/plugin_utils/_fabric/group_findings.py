@@ -118,7 +118,7 @@ def _passed(subject: str, shown: Sequence[Trial], team: Team, trials: Trials) ->
         if bus is None:
             parts.append("one GPU has no bus bandwidth" if team.gpus * size == 1 else "")
             continue
-        usual, floors = trials.reference(size), team.floors(size)
+        usual, floors = trials.reference(trial), team.floors(size)
         peers = f"like groups reach {usual:.1f}" if usual else "there is no like group to compare it with"
         where = {1: "", 2: " in a pair"}.get(size, f" with {size} nodes")
         parts.append(f"{bus:.1f} GB/s of bus bandwidth{where}, and {peers}")
@@ -138,7 +138,7 @@ def _failed(subject: str, verdict: Verdict, trials: Trials, names: _Names) -> Fi
     def told(trial: Trial) -> str:
         symptom, name = trials.symptom(trial), names.of(trial)
         if symptom == "slow":
-            usual = trials.reference(len(trial.nodes))
+            usual = trials.reference(trial)
             return f"{name} reached {trial.bus_gbytes_per_s:.1f} GB/s, and like groups {usual:.1f}"
         verb = {"wrong": "got wrong sums,", "hang": "did not finish,", "error": "failed with"}[symptom or "error"]
         return f"{name} {verb} {trial.detail}"
@@ -148,8 +148,8 @@ def _failed(subject: str, verdict: Verdict, trials: Trials, names: _Names) -> Fi
         reason, remedy = _DOUBTS[verdict.doubt]
         found = f"{found}. {reason}, so no node is named."
         return of_kind(f"suspect_{verdict.doubt}", finding(CHECK, "unknown", subject, _EXPECTED, found, remedy))
-    symptoms = [trials.symptom(trial) for trial in verdict.evidence]
-    kind = "wrong" if "wrong" in symptoms else max(symptoms, key=symptoms.count) or "error"
+    symptoms = [str(trials.symptom(trial)) for trial in verdict.evidence]
+    kind = "wrong" if "wrong" in symptoms else max(symptoms, key=symptoms.count)
     remedy = "Keep the node drained. Look for an Xid in `dmesg`, and run verify.yml to check NVLink."
     if subject == ACROSS:
         found = f"{found}. Those nodes pass without this one."

@@ -5,6 +5,7 @@ Ansible keeps nothing but results between tasks, so the search is replayed from 
 
 from __future__ import annotations
 
+import json
 import math
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -40,14 +41,20 @@ class Schedule(TypedDict):
     #: Since the epoch, the time by which all nodes must have been started, and how long that is from the round's start.
     start_by: float
     start_s: int
-    history: list[list[dict[str, Any]]]
+    #: The hosts that were asked to take part.
+    hosts: list[str]
+    #: Each earlier round's trials. As JSON, or Ansible would search them all for templates, for each host and task.
+    history: str
     departures: dict[str, Departure]
     #: After the last round.
     by_host: dict[str, NodeResult]
 
 
 def advance(last: Schedule | None, runs: Mapping[str, RunState], forks: int, now: float) -> Schedule:
-    history, departures = (list(last["history"]), dict(last["departures"])) if last else ([], {})
+    """After the round `last`, or before the first, for which `runs` holds the play's current batch."""
+    history, departures = (json.loads(last["history"]), dict(last["departures"])) if last else ([], {})
+    asked = (host for host, run in runs.items() if not run.outcome("nccl_test_libnccl_survey").get("skipped"))
+    runs = {host: runs[host] for host in (last["hosts"] if last else asked)}
     if last:
         for host in last["places"]:
             if departure := _departure(runs[host], last["token"]):
@@ -72,7 +79,8 @@ def advance(last: Schedule | None, runs: Mapping[str, RunState], forks: int, now
         places=places,
         start_by=now + start_s,
         start_s=start_s,
-        history=history,
+        hosts=list(runs),
+        history=json.dumps(history),
         departures=departures,
         by_host=by_host,
     )
@@ -200,7 +208,9 @@ def _trial(
     if leaving and not is_only_network:
         return Trial(group, "void", leaving=leaving)
     unfinished = {host: answer for host, answer in answers.items() if answer.get("stage") != "done"}
-    for host, answer in unfinished.items():
+    # A remote error is only the echo of another node's end, if one has ended for a reason of its own.
+    causes = {host: answer for host, answer in unfinished.items() if not answer.get("is_error_remote")} or unfinished
+    for host, answer in causes.items():
         if "error" in answer:
             detail = "; ".join(filter(None, (f"{host}: {answer['error']}", answer.get("warning"))))
             return Trial(group, "error", detail=detail, leaving=leaving)
@@ -209,7 +219,8 @@ def _trial(
         was_late = len(group) > 1 and runs[group[0]].outcome("nccl_test_started")["time"] > schedule["start_by"]
         stages = sorted({answer["stage"] for answer in unfinished.values() if answer})
         return Trial(group, "void" if was_late else "hang", detail=f"while {' or '.join(stages)}", leaving=leaving)
-    ranks = len(group) * len(runs[group[0]].outcome("nccl_test_libnccl_survey")["gpus"])
+    surveys = [runs[host].outcome("nccl_test_libnccl_survey") for host in group]
+    ranks = len(group) * len(surveys[0]["gpus"])
     slowest_s = max(answer["sum_s"] for answer in answers.values())
     bus = round(bus_gbytes_per_s(size_mib * 2**20, slowest_s, ranks), 3) if ranks > 1 else None
-    return Trial(group, "ok", bus, leaving=leaving)
+    return Trial(group, "ok", bus, leaving=leaving, domains=len({survey["nvlink_domain"] for survey in surveys}))

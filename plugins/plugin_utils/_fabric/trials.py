@@ -30,6 +30,13 @@ class Trial:
     #: Those of the nodes that take no part in later rounds.
     leaving: Group = ()
     round: int = 0
+    #: How many NVLink domains it spans. Two trays of one rack are far faster than two in different racks.
+    domains: int = 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Only groups of one shape are compared."""
+        return len(self.nodes), self.domains
 
 
 class Trials:
@@ -37,7 +44,7 @@ class Trials:
         self.all: list[Trial] = []
         self.left: set[str] = set()
         self._by_group: dict[frozenset[str], list[Trial]] = defaultdict(list)
-        self._references: dict[int, float] = {}
+        self._references: dict[tuple[int, int], float] = {}
 
     def add(self, trials: Iterable[Trial]) -> None:
         for trial in trials:
@@ -50,14 +57,14 @@ class Trials:
     def of(self, group: Iterable[str]) -> Sequence[Trial]:
         return self._by_group.get(frozenset(group), ())
 
-    def reference(self, size: int) -> float | None:
-        """The bus bandwidth of groups with that many nodes. None if there are no two such groups to compare."""
-        return self._references.get(size)
+    def reference(self, trial: Trial) -> float | None:
+        """The bus bandwidth of groups like this one. None if there are no two such groups to compare."""
+        return self._references.get(trial.shape)
 
     def symptom(self, trial: Trial) -> Symptom | None:
         if trial.outcome not in ("ok", "void"):
             return trial.outcome
-        usual = self.reference(len(trial.nodes))
+        usual = self.reference(trial)
         return "slow" if usual and trial.bus_gbytes_per_s and trial.bus_gbytes_per_s < SLOW_SHARE * usual else None
 
     def failed(self) -> list[Trial]:
@@ -70,19 +77,19 @@ class Trials:
         return any(map(self.symptom, self.of(group)))
 
 
-def _references(trials: Sequence[Trial]) -> dict[int, float]:
+def _references(trials: Sequence[Trial]) -> dict[tuple[int, int], float]:
     """The median of each node's best figure, which neither a slow partner nor the retests of a slow node lower.
 
     Groups of more than two are few, and most are run because they are suspect, so for them it is the fastest.
     """
-    best: dict[int, dict[str, float]] = defaultdict(dict)
+    best: dict[tuple[int, int], dict[str, float]] = defaultdict(dict)
     for trial in trials:
         if trial.outcome == "ok" and trial.bus_gbytes_per_s:
-            of_size = best[len(trial.nodes)]
+            of_shape = best[trial.shape]
             for node in trial.nodes:
-                of_size[node] = max(of_size.get(node, 0), trial.bus_gbytes_per_s)
+                of_shape[node] = max(of_shape.get(node, 0), trial.bus_gbytes_per_s)
     return {
-        size: statistics.median_high(nodes.values()) if size <= 2 else max(nodes.values())
-        for size, nodes in best.items()
+        (size, domains): statistics.median_high(nodes.values()) if size <= 2 else max(nodes.values())
+        for (size, domains), nodes in best.items()
         if len(nodes) > size
     }

@@ -135,6 +135,8 @@ static const struct kernel kernels[] = {
     {"check_pattern", check_pattern},
     {"compare_and_spoil", compare_and_spoil},
     {"add_checksum", add_checksum},
+    {"write_addend", lab_write_addend},
+    {"count_right_sums", lab_count_right_sums},
 };
 
 struct module { struct gpu *gpu; char *ptx; };

@@ -48,3 +48,6 @@ struct buffer *lab_buffer(long pointer, long size);
 char *lab_at(long pointer);
 /* For writing the whole buffer: gives it that period, unless it is small. It returns the period that it has. */
 long lab_restart(struct buffer *buffer, long period);
+/* The kernels of nccl.c. */
+int lab_write_addend(void **parameters, long threads);
+int lab_count_right_sums(void **parameters, long threads);

@@ -4,7 +4,7 @@ import platform
 import struct
 
 MACHINE = 183 if platform.machine() in ("aarch64", "arm64") else 62
-WORKING = ("libcuda", "libcublasLt")
+WORKING = ("libcuda", "libcublasLt", "libnccl")
 
 
 def _header(kind: int, segments: int, sections_at: int, sections: int) -> bytes:

@@ -13,7 +13,7 @@ from tests.unit.nodes import bare, planned
 class Play:
     """`behave(host, group)` gives what differs from a healthy answer. With `busy` or `down`, it is not the ranks'."""
 
-    def __init__(self, models, behave=lambda _host, _group: {}, has_rails=True, start_s=1, **typed):
+    def __init__(self, models, behave=lambda _host, _group: {}, has_rails=True, start_s=1, racks="", **typed):
         plan, self.calls, self.rounds = planned(bare(), **typed), [], []
         self.variables = {
             f"n{number}": {
@@ -23,6 +23,7 @@ class Play:
                     "gpus": [model] * 8 * bool(model),
                     "environment": {"NCCL_IB_HCA": f"=hca{number}"},
                     "has_rails": has_rails,
+                    "nvlink_domain": racks[number - 1] if racks else "",
                 },
             }
             for number, model in enumerate(models, 1)
@@ -189,3 +190,17 @@ def test_a_named_node_stays_failed_until_it_is_tested_across_nodes_again():
         )
 
     assert [kept(models) for models in (["", "", ""], ["", "", "H100"], ["H100"] * 3)] == [failed, failed, []]
+
+
+def test_the_error_of_a_node_whose_peer_has_reached_its_deadline_first_does_not_hide_the_hang():
+    def behave(host, group):
+        echo = {} if host == "n3" else {"error": "ncclAllReduce returned 6", "is_error_remote": True}
+        return {"stage": "summing", **echo} if "n3" in group and len(group) > 1 else {}
+
+    assert Play(["H100"] * 4, behave).raised() == {"n3": [("fail", "hang")]}
+
+
+def test_the_only_idle_tray_of_a_rack_is_not_slow_for_lacking_nvlink_to_the_others():
+    behave = with_n3({"sum_s": 0.05})
+    assert Play(["GB200"] * 6, behave, racks="aabaaa").raised() == {}
+    assert Play(["GB200"] * 6, behave, racks="aaaaaa").raised() == {"n3": [("fail", "slow")]}
