@@ -64,12 +64,12 @@ def of_team(
     for trial in trials.all:
         for host in trial.nodes:
             of_node[host].append(trial)
-    results, names = {}, _Names()
+    results, names, finished = {}, _Names(), set(search.last_team)
     for host in team.nodes:
         shown = _representatives(of_node[host], trials, is_cleared=host not in verdicts)
         alone, across = shown[0], [trial for trial in shown[1:] if trial]
         findings = {WITHIN: _passed(WITHIN, [alone], team, trials)} if alone else {}
-        if across and host not in search.unfinished:
+        if across and host in finished:
             findings[ACROSS] = _passed(ACROSS, across, team, trials)
         if verdict := verdicts.get(host):
             subject = WITHIN if len(verdict.evidence[0].nodes) == 1 else ACROSS
@@ -149,7 +149,7 @@ def _failed(subject: str, verdict: Verdict, trials: Trials, names: _Names) -> Fi
         found = f"{found}. {reason}, so no node is named."
         return of_kind(f"suspect_{verdict.doubt}", finding(CHECK, "unknown", subject, _EXPECTED, found, remedy))
     symptoms = [str(trials.symptom(trial)) for trial in verdict.evidence]
-    kind = "wrong" if "wrong" in symptoms else max(symptoms, key=symptoms.count)
+    kind = "wrong" if subject == WITHIN and "wrong" in symptoms else max(symptoms, key=symptoms.count)
     remedy = "Keep the node drained. Look for an Xid in `dmesg`, and run verify.yml to check NVLink."
     if subject == ACROSS:
         found = f"{found}. Those nodes pass without this one."
@@ -169,7 +169,7 @@ def _completed(
     if ACROSS in findings:
         return list(findings.values())
     found = (
-        "it has failed within the node" if has_verdict else "no other idle node with the same GPUs took part to the end"
+        "it has failed within the node" if has_verdict else "it has not run together with its like nodes, or has none"
     )
     skipped = [*findings.values(), finding(CHECK, "skip", ACROSS, found=found)]
     if has_verdict or not has_company:

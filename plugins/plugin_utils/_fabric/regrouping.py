@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,8 +49,8 @@ class Search:
         self.trials = Trials()
         self._floor = floor_gbytes_per_s
         self._named_by_bisection: set[str] = set()
-        #: The nodes that should have run together at the end, and could not, because their group kept losing nodes.
-        self.unfinished: Group = ()
+        #: The nodes that have run together last. Any other has not had the whole test.
+        self.last_team: Group = ()
 
     def rounds(self) -> Rounds:
         return filter(None, self._rounds())
@@ -87,12 +87,12 @@ class Search:
         for _attempt in range(_ATTEMPTS):
             team = self._present(team)
             if len(team) < 2 or (len(team) == 2 and self.trials.of(team) and not self.trials.failed()):
-                return team
+                break
             before = len(self.trials.of(team))
             yield [team]
             if len(self.trials.of(team)) > before:
-                return team
-        self.unfinished = team
+                break
+        self.last_team = team if len(team) > 1 and self.trials.of(team) else ()
         return team
 
     def _bisect(self, team: Group) -> Rounds:
@@ -145,17 +145,17 @@ class Search:
         sharing = {node for row in rows if len(row) >= _NEIGHBOURS for node in row}
         alone = {node for node in self.nodes if self._is_guilty_alone(node)}
         guilty = (accused - sharing) | alone | self._named_by_bisection
-        found = {node: Verdict(None, against[node]) for node in guilty}
+        found = {node: Verdict(None, _without_others(against[node], guilty)) for node in guilty}
         found |= {node: Verdict("switch", against[node]) for node in sharing}
         unexplained = defaultdict(list)
-        for trial in _smallest([trial for trial in failed if found.keys().isdisjoint(trial.nodes)]):
-            for node in trial.nodes:
+        for trial in _smallest([trial for trial in failed if not _is_explained(trial, found)]):
+            for node in (node for node in trial.nodes if node not in found):
                 unexplained[node].append(trial)
         for island in islands.all[1:]:
             # Not every node behind a faulty switch has been in a failed pair itself.
             evidence = [trial for node in island for trial in unexplained.get(node, ())]
             if evidence:
-                unexplained |= {node: evidence for node in island if node not in unexplained}
+                unexplained |= {node: evidence for node in island if node not in unexplained and node not in found}
         island_of = {node: island for island in islands.all for node in island}
         return found | {
             node: Verdict(self._doubt(evidence[0], island_of, len(islands.main)), evidence)
@@ -207,6 +207,19 @@ def _cut(nodes: Group, size: int) -> list[Group]:
 
 def _neighbours(ring: Group, first: int) -> list[Group]:
     return [pair for pair in _cut(ring[first:] + ring[:first], 2) if len(pair) == 2]
+
+
+def _without_others(failed: Sequence[Trial], guilty: set[str]) -> Sequence[Trial]:
+    """Those that have only one guilty node, and so show what is wrong with that one."""
+    return [trial for trial in failed if len(guilty.intersection(trial.nodes)) == 1] or failed
+
+
+def _is_explained(trial: Trial, found: Mapping[str, Verdict]) -> bool:
+    """A node that is only slow, or hangs, does not account for a wrong sum."""
+    evidence = [found[node].evidence for node in trial.nodes if node in found]
+    if trial.outcome != "wrong":
+        return bool(evidence)
+    return any(2 * len([item for item in own if item.outcome == "wrong"]) >= len(own) for own in evidence)
 
 
 def _smallest(failed: Sequence[Trial]) -> list[Trial]:

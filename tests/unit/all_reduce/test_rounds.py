@@ -204,3 +204,26 @@ def test_the_only_idle_tray_of_a_rack_is_not_slow_for_lacking_nvlink_to_the_othe
     behave = with_n3({"sum_s": 0.05})
     assert Play(["GB200"] * 6, behave, racks="aabaaa").raised() == {}
     assert Play(["GB200"] * 6, behave, racks="aaaaaa").raised() == {"n3": [("fail", "slow")]}
+
+
+def test_two_guilty_neighbours_are_each_named_for_their_own_fault():
+    def behave(_host, group):
+        faults = {"n3": {"sum_s": 0.05}, "n4": {"wrong_elements": {"0000:1b:00.0": 1}}} if len(group) > 1 else {}
+        return {key: value for host in group for key, value in faults.get(host, {}).items()}
+
+    assert Play(["H100"] * 8, behave).raised() == {"n3": [("fail", "slow")], "n4": [("fail", "wrong")]}
+
+
+def test_a_node_that_is_only_slow_does_not_explain_a_wrong_sum():
+    def behave(_host, group):
+        wrong = {"wrong_elements": {"0000:1b:00.0": 1}} if group == ["n3", "n4"] else {}
+        return {"sum_s": 0.05, **wrong} if "n3" in group and len(group) > 1 else {}
+
+    raised = Play(["H100"] * 8, behave).raised()
+    assert (raised["n3"], raised["n4"][0][0], len(raised)) == ([("fail", "slow")], "unknown", 2)
+
+
+def test_nodes_that_never_ran_with_the_whole_team_are_not_ok():
+    """A further node gets a job in each attempt."""
+    play = Play(["H100"] * 8, lambda host, group: {"busy": "job 7"} if host == group[-1] and len(group) > 2 else {})
+    assert set(play.standings().values()) == {"untested"}
