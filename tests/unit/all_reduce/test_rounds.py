@@ -179,7 +179,7 @@ def test_a_controller_that_was_too_slow_to_start_all_nodes_blames_none_and_passe
 
 def test_a_named_node_stays_failed_until_it_is_tested_across_nodes_again():
     failed = [
-        {**item, "step": "nccl_test_libnccl"}
+        {**item, "step": "nccl_test_libnccl", "checked": "2026-01-01T00:00:00Z"}
         for item in Play(["H100"] * 4, with_n3({"sum_s": 1})).results["n3"]["findings"]
     ][1:]
 
