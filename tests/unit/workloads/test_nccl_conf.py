@@ -32,7 +32,8 @@ def test_settings_in_a_file_that_only_root_can_read_fail(monkeypatch, tmp_path, 
 def test_they_are_written_without_nccls_packages_too_since_frameworks_bring_their_own(settings, is_written):
     plan = nodes.planned(nodes.bare(), nccl_version="none", nccl_settings=settings)
     (task,) = (task for task in yaml.safe_load(TASKS.read_text()) if "gpufleet.cluster.nccl_conf" in task)
-    assert jinja2.Environment().compile_expression(task["when"])(_gpufleet_plan=plan) is is_written
+    conditions = map(jinja2.Environment().compile_expression, task["when"])
+    assert all(condition(_gpufleet_plan=plan) for condition in conditions) is is_written
 
 
 @pytest.mark.parametrize("lost", ["# BEGIN gpufleet.cluster\n", "# END gpufleet.cluster\n"])
