@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Callable, Iterable, Mapping, Optional
 
 from ansible.module_utils.basic import AnsibleModule
@@ -19,6 +20,8 @@ Work = Callable[[Changes], Optional[Mapping[str, Any]]]
 
 #: The option of a module that ends with `finish`.
 SUMMARISED = {"summarised": {"type": "bool", "default": False}}
+#: Set in a rollout's dry run, which cannot drain the node. What would have to wait is planned work there.
+_BEFORE_DRAIN = "GPUFLEET_BEFORE_DRAIN"
 
 
 def converge(module: AnsibleModule, work: Work) -> None:
@@ -59,6 +62,8 @@ def _attempt(module: AnsibleModule, work: Work) -> dict[str, Any]:
     except (GpufleetError, OSError) as error:
         module.fail_json(**_without_logins(module, {"msg": str(error), **changes.result()}))
     result = _without_logins(module, {**changes.result(), **extra})
+    if module.check_mode and _BEFORE_DRAIN in os.environ:
+        return result
     # A module that is used on its own has no summary to say this.
     for item in (item for item in result["findings"] if item["check"] == PENDING):
         module.warn(f"Pending for {item['subject']}: {waiting(item['expected'], item['found'])}")

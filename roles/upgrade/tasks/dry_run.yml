@@ -4,6 +4,9 @@
   # A node that is down or breaks stays in the play, so that there is a summary even if all do. The summary fails it.
   ignore_unreachable: true
   ignore_errors: true  # noqa: ignore-errors
+  # Work that waits for a job now is done after the drain, so no module warns of it. The plan lists it.
+  environment:
+    GPUFLEET_BEFORE_DRAIN: "1"
   block:
     - name: Dry run of the drain
       ansible.builtin.include_tasks: dry_run_drain.yml

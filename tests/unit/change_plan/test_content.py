@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import yaml
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import plan_items
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.findings import finding, pending
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core.module import converge
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.plan_items import Item
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._change_plan import forms, upgrades
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.modes import Mode
@@ -145,6 +149,20 @@ def test_in_a_rollout_the_drain_waits_for_a_job_and_the_work_behind_it_does_not(
     plan = of_rollout({"n1": variables}, [["n1"]])
     assert listed(plan) == [("drain", "Slurm"), (kind, "unmount /data")]
     assert plan["groups"][0]["items"][0]["waits_for"] == next(iter(blockers), None)
+
+
+def test_in_a_rollouts_dry_run_no_module_warns_of_work_that_waits_for_the_drain(monkeypatch):
+    def warnings():
+        said = []
+        module = Mock(check_mode=True, no_log_values=set(), warn=said.append)
+        converge(module, lambda changes: changes.findings.append(pending("cuda", "install it", "a job runs", "")))
+        return said
+
+    assert len(warnings()) == 1
+    (block,) = yaml.safe_load((Path(__file__).parents[3] / "roles/upgrade/tasks/dry_run.yml").read_text())
+    for name, value in block["environment"].items():
+        monkeypatch.setenv(name, value)
+    assert warnings() == []
 
 
 def test_a_node_that_cannot_be_drained_is_left_out_and_as_the_canary_it_refuses_the_plan():
