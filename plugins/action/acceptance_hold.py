@@ -29,8 +29,8 @@ class ActionModule(NodeAction):
 
     def _call(self, run: RunState, step: str, **more: Any) -> dict[str, Any]:
         access = {name: run.setting(f"drain_{name}") for name in ("schedulers", "slurm_node")}
-        ignored = run.setting("gpufleet_ignored_work")
-        return self.call("acceptance_hold", run.variables, step=step, ignored_work=ignored, **access, **more)
+        ignored = {name: run.setting(f"gpufleet_{name}") or [] for name in ("ignored_work", "ignored_gpus")}
+        return self.call("acceptance_hold", run.variables, step=step, **ignored, **access, **more)
 
     def _survey(self, run: RunState) -> dict[str, Any]:
         if run.has_stopped or not run.plan["stack"]:

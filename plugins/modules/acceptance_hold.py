@@ -33,6 +33,11 @@ options:
     elements: str
     choices: [auto, slurm, kubernetes, none]
     default: [auto]
+  ignored_gpus:
+    description: PCI addresses of GPUs to leave out, as sysfs spells them.
+    type: list
+    elements: str
+    default: []
   slurm_node:
     description: The node's name in Slurm.
     type: str
@@ -90,12 +95,13 @@ def main() -> None:
         "step": {"type": "str", "choices": ["survey", "close", "confirm", "settle"], "required": True},
         "record": {"type": "dict"},
         "schedulers": {"type": "list", "elements": "str", "choices": schedulers, "default": ["auto"]},
+        "ignored_gpus": {"type": "list", "elements": "str", "default": []},
         "slurm_node": {"type": "str"},
     }
     needs_record = [("step", step, ["record"]) for step in ("close", "settle")]
     module = AnsibleModule(options, required_if=needs_record, supports_check_mode=True)
     params = module.params
-    access = hold.Access(params["schedulers"], params["slurm_node"], params["ignored_work"])
+    access = hold.Access(params["schedulers"], params["slurm_node"], params["ignored_work"], params["ignored_gpus"])
 
     def work(changes: Changes) -> dict[str, Any]:
         if params["step"] in ("survey", "confirm"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any, Sequence
 
@@ -11,10 +12,11 @@ from .._core.files import Changes
 from .._core.findings import WHOLE_NODE, Finding, measured
 from .._drain import local, slurm
 from .._drain.model import Request
-from .._guard import schedulers
+from .._guard import listed, schedulers
 from .._guard.local import who_is_hurt
 from .._guard.model import Act, Answer, Reason, reasons_against
 from .._kubernetes import kubelet
+from .._probes.nvidia_smi.query import query
 from .._stress import store as stress
 from .record import NAME, Hold, Record, drain_reason
 
@@ -26,6 +28,7 @@ class Access:
     schedulers: Sequence[str]
     slurm_node: str | None
     ignored_work: Sequence[str]
+    ignored_gpus: Sequence[str] = ()
 
     def kinds(self) -> list[str]:
         return local.detect() if "auto" in self.schedulers else [name for name in self.schedulers if name != "none"]
@@ -42,7 +45,9 @@ class Access:
 def survey(access: Access, must_be_closed: bool) -> dict[str, Any]:
     """Kubernetes' pods are asked for elsewhere, since the node may have no login for that."""
     kinds = access.kinds()
-    hurt = _jobs() + reasons_against(Act.DRAIN, _scheduled(access, must_be_closed), access.ignored_work)
+    hurt = _jobs(access.ignored_gpus) + reasons_against(
+        Act.DRAIN, _scheduled(access, must_be_closed), access.ignored_work
+    )
     return {
         "schedulers": kinds,
         "hostname": kubelet.node_name() if "kubernetes" in kinds else None,
@@ -52,10 +57,14 @@ def survey(access: Access, must_be_closed: bool) -> dict[str, Any]:
     }
 
 
-def _jobs() -> Answer:
-    """A test of ours that has outlived its controller is no job."""
+def _jobs(ignored_gpus: Sequence[str]) -> Answer:
+    """As every test of the GPUs decides it, except that a load of ours that has outlived its controller is no job."""
     hurt: Answer = isolated.call(lambda: who_is_hurt(Act.TEST), _TIMEOUT_S)
-    return hurt.only(hurt.kinds - {"gpu_process"}) if stress.is_running() else hurt
+    info = query(timeout_s=_TIMEOUT_S, has_driver=bool(stress.loaded_driver()))
+    gpus = [gpu for gpu in info["gpus"] if gpu["pci_address"] not in ignored_gpus and not gpu["lost"]]
+    if gpus:
+        hurt = listed.by_test(hurt, gpus, is_root=os.geteuid() == 0)
+    return hurt.only(hurt.kinds - {"gpu_process", "gpu_load"}) if stress.is_running() else hurt
 
 
 def _uncollected() -> list[Finding]:

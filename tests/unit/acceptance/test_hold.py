@@ -18,7 +18,7 @@ OURS = "gpufleet acceptance: quick test in progress"
 
 @pytest.fixture
 def node(tmp_path, monkeypatch):
-    node = {"state": probe.State(("IDLE",), ""), "jobs": [], "processes": []}
+    node = {"state": probe.State(("IDLE",), ""), "jobs": [], "processes": [], "gpus": []}
 
     def update(_node, _changes, _before, wanted, reason=""):
         is_drained = wanted == "State=DRAIN"
@@ -31,6 +31,7 @@ def node(tmp_path, monkeypatch):
     monkeypatch.setattr(probe, "suspends_after_s", lambda *_arguments: None)
     monkeypatch.setattr(hold.schedulers, "others", list)
     monkeypatch.setattr(hold, "who_is_hurt", lambda _act: Answer(tuple(node["processes"])))
+    monkeypatch.setattr(hold, "query", lambda **_options: {"gpus": node["gpus"]})
     return node
 
 
@@ -55,6 +56,14 @@ def test_a_process_on_the_gpus_is_a_job_unless_our_own_load_runs(node, monkeypat
     node["processes"] = [Reason("gpu_process", "python", 7)]
     monkeypatch.setattr(hold.stress, "is_running", lambda: is_ours)
     assert bool(hold.survey(ACCESS, False)["obstacle"]) is not is_ours
+
+
+@pytest.mark.parametrize(("used_mib", "is_busy"), [([0], False), ([0, 9000], True), ([], True)])
+def test_where_a_process_cannot_be_inspected_the_gpus_say_whether_they_are_in_use(node, used_mib, is_busy):
+    idle = {"index": 0, "pci_address": "a", "lost": False, "processes": [], "compute_mode": "Default"}
+    node["gpus"] = [{**idle, "memory_used_mib": used, "utilization_percent": 0} for used in used_mib]
+    node["processes"] = [Reason("unreadable", "init", 1)]
+    assert bool(hold.survey(ACCESS, False)["obstacle"]) is is_busy
 
 
 @pytest.mark.parametrize("reason", ["", "bad fan", "gpufleet: maintenance", "gpufleet health: gpu.xid"])
