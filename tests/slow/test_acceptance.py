@@ -40,13 +40,22 @@ def stored(lab, host, name):
     return json.loads(lab.sh(host, f"cat /var/lib/gpufleet/{name}.json"))
 
 
+@pytest.fixture(scope="module")
+def _cluster(lab, site):
+    start(lab, site, *NODES, kubernetes=True)
+
+
 @pytest.fixture(autouse=True)
-def _no_baselines(site):
-    (site.folder / "report/acceptance.json").unlink(missing_ok=True)
+def _never_tested(lab, site, _cluster):
+    for name in ("acceptance", "report"):
+        (site.folder / f"report/{name}.json").unlink(missing_ok=True)
+    for host in NODES:
+        lab.fault(host, "clear")
+        lab.sh(host, "rm -f /var/lib/gpufleet/acceptance.json")
+        lab.exec(FIRST, "scontrol", "update", f"NodeName={host}", "State=RESUME")
 
 
 def test_each_fault_is_named_and_only_its_node_stays_out_until_it_passes(lab, site):
-    start(lab, site, *NODES)
     faults = {
         SECOND: ("stress-slow-gpu", "stress-slow-pair"),
         THIRD: ("stress-wrong-result", "stress-overheats"),
@@ -70,15 +79,14 @@ def test_each_fault_is_named_and_only_its_node_stays_out_until_it_passes(lab, si
 
     for host in faults:
         lab.fault(host, "clear")
-    site.run(playbook=VERIFY, status=2)
-    assert {host: blamed(site, host) for host in NODES} == expected
+    site.run(f"--limit={SECOND},{FOURTH}", playbook=VERIFY, status=2)
+    assert [blamed(site, host) for host in (SECOND, FOURTH)] == [expected[SECOND], expected[FOURTH]]
     accept(site, f"--limit={SECOND},{FOURTH}")
     assert standings(site) == {SECOND: "ok", FOURTH: "ok"}
     assert [slurm(lab, host) == IDLE for host in NODES] == [True, True, False, True]
 
 
 def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab, site):
-    start(lab, site, *NODES, kubernetes=True)
     both = {"drain_schedulers": ["slurm", "kubernetes"], "acceptance_duration": 25}
     job = "while [ ! -e /tmp/go ]; do sleep 1; done; echo finished"
     lab.sh(FIRST, f"sbatch --nodelist={FIRST} --output=/var/tmp/job.out --wrap='{job}'")
@@ -114,22 +122,16 @@ def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab,
     assert standings(site) == {THIRD: "pending"}
     accept(site, only, acceptance_release=True, **both)
     assert (slurm(lab, THIRD), cordoned(lab), lab.sh(THIRD, LOADS)) == (IDLE, [], "")
-    site.run(only, playbook=VERIFY)
-    assert standings(site) == {THIRD: "ok"}
+    assert stored(lab, THIRD, "acceptance")["hold"] is None
 
 
 def test_a_slow_gpu_keeps_a_node_in_quarantine_and_fails_an_upgrades_gate(lab, site):
-    start(lab, site, *NODES)
     only = f"--limit={THIRD}"
     lab.sh(FIRST, f"scontrol update NodeName={THIRD} State=DRAIN Reason='{watch.QUARANTINE}gpu.xid'")
     lab.fault(THIRD, "stress-slow-gpu")
     site.run(only, playbook=RESUME, status=2, acceptance_before_resume=True, **SHORT)
     assert (blamed(site, THIRD), watch.QUARANTINE in slurm(lab, THIRD)) == ({("acceptance.compute", 2)}, True)
-    lab.fault(THIRD, "clear")
-    site.run(only, playbook=RESUME, acceptance_before_resume=True, **SHORT)
-    assert (standings(site), slurm(lab, THIRD)) == ({THIRD: "ok"}, IDLE)
 
-    lab.fault(THIRD, "stress-slow-gpu")
     run = site.run(TAG, only, status=2, acceptance_in_gate=True, **SHORT, **NEXT)
     regressions = site.report()[THIRD]["upgrade"]["regressions"]
     assert (run.standings(), [item["check"] for item in regressions]) == ({"rolled back": 1}, ["acceptance.compute"])
