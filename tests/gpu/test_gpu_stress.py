@@ -14,7 +14,9 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core import isolated
 from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda import cublas, driver
+from ansible_collections.gpufleet.cluster.plugins.module_utils._cuda.library import find
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import processes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes.nvidia_smi.query import query
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import (
@@ -25,6 +27,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import (
     store,
 )
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress.kernels import Kernels
+from tests.lab import cuda_refusals
 
 pytestmark = pytest.mark.skipif(os.geteuid() or not os.path.exists("/dev/nvidiactl"), reason="needs root and a GPU")
 COLLECTIONS = Path(__file__).parents[2] / ".collections"
@@ -121,6 +124,10 @@ def test_a_gpu_above_the_limit_is_stopped(tmp_path):
     print(result["gpus"][0]["stopped_because"])
     assert (result["gpus"][0]["stopped"], result["gpus"][0]["stopped_in"]) == ("thermal", "bf16")
     assert is_free()
+
+
+def test_the_real_libraries_refuse_what_the_labs_refuse():
+    assert isolated.call(lambda: cuda_refusals.answers("libcuda.so.1", find(cublas.STEM)), 60) == cuda_refusals.EXPECTED
 
 
 @pytest.fixture(scope="module")

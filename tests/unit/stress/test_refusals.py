@@ -2,10 +2,12 @@ import math
 
 import pytest
 
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core import isolated
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard.model import Reason
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes.processes import Process
 from ansible_collections.gpufleet.cluster.plugins.module_utils._stress import store
+from tests.lab import cuda_refusals
 
 
 @pytest.mark.parametrize(
@@ -47,3 +49,9 @@ def test_check_mode_touches_nothing(node, state):
     before = set(node.folder.iterdir())
     node.call(check_mode=True, state=state)
     assert (node.result["state"], set(node.folder.iterdir())) == ("skipped", before)
+
+
+def test_the_labs_libraries_refuse_what_the_real_ones_refuse(node, libraries, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-0")
+    path = str(libraries / "libcuda.so.1")
+    assert isolated.call(lambda: cuda_refusals.answers(path, path), 30) == cuda_refusals.EXPECTED
