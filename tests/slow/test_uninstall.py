@@ -160,7 +160,7 @@ def test_a_job_blocks_the_full_uninstall_and_so_does_a_client_that_stays(lab, si
 
 def test_after_the_full_uninstall_the_nodes_are_as_they_were_bare(lab, site, bare):
     # The client is then like a node of the first release, which kept no such record.
-    lab.sh(CLIENT, "rm /var/lib/gpufleet/ownership.json")
+    lab.sh(CLIENT, "rm /var/lib/gpufleet*/ownership.json")
     boots = [site.boot_id(node) for node in NODES]
     lab.stop_mirror()
     script = "/var/lib/dpkg/info/libnccl2.postrm"
