@@ -20,6 +20,8 @@ AUDIT = "playbooks/audit.yml"
 TORCH = "2.13.0"
 LIBRARIES = "^(cuda-toolkit-[0-9]|libcudnn|libnccl)"
 SECURITY = "host.security_updates"
+#: Leaves a shell on a terminal, as a login does, and no other process.
+SHELL = "import os; a, b = os.openpty(); os.set_inheritable(a, True); os.login_tty(b); os.execlp('bash', 'bash')"
 
 
 class Inventory:
@@ -34,9 +36,8 @@ class Inventory:
         }
         self.of_lab = {key: value for key, value in of_lab["vars"].items() if not key.startswith("ansible_")}
         example = yaml.safe_load((lab.clone / "inventories/dgx/group_vars/gpu_nodes.yml").read_text())
-        environments = {"frameworks_environments": {"train": {"pytorch": TORCH, "cuda": "cpu"}}, **wheels.INDEXES}
-        login = {"repositories_username": "fleet", "repositories_password": "Zq81-not-in-any-log"}
-        self.settings = example | self.of_lab | environments | login
+        login = {"repositories_username": "mirror-reader", "repositories_password": "Zq81-not-in-any-log"}
+        self.settings = example | self.of_lab | login
         self.reset()
 
     def reset(self, gpu_nodes=(GPU,), **changes):
@@ -59,7 +60,6 @@ def first(lab, site, tmp_path_factory):
     """Both are locked and converged. The login node's system has asked for a reboot."""
     lab.up()
     lab.reset(LOGIN, hardware="none")
-    wheels.publish(lab, sorted(wheels.download(f"torch=={TORCH}+cpu", "pip==25.3", "wheel").iterdir()))
     inventory, program = Inventory(lab, tmp_path_factory.mktemp("clients") / "cluster"), lab.play_command()[0]
     lab.sh(LOGIN, "touch /run/reboot-required")
     boot_id = site.boot_id(LOGIN)
@@ -98,7 +98,7 @@ def test_a_second_run_changes_nothing_and_the_audit_passes_with_no_gpu(site, fir
     before = site.files(LOGIN)
     assert site.run(playbook=AUDIT).standings() == {"ok": 2}
     assert site.files(LOGIN) ^ before == set()
-    owed = {"cuda.version", "cudnn.version", "nccl.version", "stack.files", "frameworks.check", "nfs.mount", "drift"}
+    owed = {"cuda.version", "cudnn.version", "nccl.version", "stack.files", "nfs.mount", "drift"}
     assert owed | {"peers", SECURITY} <= site.checks(LOGIN, "pass")
     assert site.checks(LOGIN, "warn", "fail", "unknown") == set()
     assert SECURITY in site.checks(GPU, "pass")
@@ -107,15 +107,27 @@ def test_a_second_run_changes_nothing_and_the_audit_passes_with_no_gpu(site, fir
     shutil.copy(site.folder / "report/report.html", site.folder / "with-a-client.html")
 
 
+def test_the_audit_names_the_command_that_takes_a_new_kernel(lab, site, inventory):
+    inventory.reset(gpufleet_lock_file="none")
+    lab.publish()
+    lab.sh(GPU, "apt-get update")
+    asked = len(lab.requests())
+    run = site.run(f"--limit={GPU}", playbook=AUDIT)
+    [item] = (
+        item for item in site.report()[GPU]["findings"] if (item["check"], item.get("kind")) == (SECURITY, "kernel")
+    )
+    assert (item["status"], run.standings(), len(lab.requests())) == ("warn", {"ok": 1}, asked)
+    assert re.search(rf"next: +ansible-playbook site.yml .*--tags kernel_upgrade --limit {GPU}", run.output)
+
+
 def test_drift_on_a_client_is_caught_and_repaired_under_an_idle_login(lab, site, first):
-    torch = lab.sh(LOGIN, "ls /opt/gpufleet/envs/train/lib/*/site-packages/torch/__init__.py")
-    lab.sh(LOGIN, f"apt-mark unhold libnccl2; rm /etc/profile.d/gpufleet-cuda.sh; umount /shared; mv {torch} /root")
+    lab.sh(LOGIN, "apt-mark unhold libnccl2; rm /etc/profile.d/gpufleet-cuda.sh")
     site.run(ONLY_LOGIN, playbook=AUDIT, status=2)
-    assert {"host.holds", "drift.cuda", "nfs.mount", "frameworks.check"} <= site.checks(LOGIN, "fail")
-    lab.sh(LOGIN, f"mv /root/__init__.py {torch}")
-    lab.sh(LOGIN, "systemd-run --unit=login --uid=ops --working-directory=/tmp script -qc bash /dev/null")
+    assert {"host.holds", "drift.cuda"} <= site.checks(LOGIN, "fail")
+    lab.sh(LOGIN, "systemd-run --unit=login --uid=ops --working-directory=/tmp " + shlex.join(["python3", "-c", SHELL]))
     # A new option takes an unmount, which on a GPU node would wait for that login.
     assert site.run(ONLY_LOGIN, nfs_client_options=["ro"]).standings() == {"ok": 1}
+    assert lab.sh(LOGIN, "systemctl is-active login; findmnt -no OPTIONS /shared").startswith("active\nro")
 
 
 def test_a_client_moves_to_a_new_cuda_once_its_programs_have_ended_or_with_consent(lab, site, inventory):
@@ -133,6 +145,17 @@ def test_a_client_moves_to_a_new_cuda_once_its_programs_have_ended_or_with_conse
     assert lab.sh(LOGIN, "readlink -f /usr/local/cuda") == "/usr/local/cuda-12.9"
     assert site.packages(LOGIN)["libnccl2"].endswith("+cuda12.9")
     lab.sh(LOGIN, "systemctl stop build")
+
+
+def test_a_clients_environment_is_the_gpu_nodes_and_the_audit_imports_it(lab, site, inventory):
+    wheels.publish(lab, sorted(wheels.download(f"torch=={TORCH}+cpu", "pip==25.3", "wheel").iterdir()))
+    environments = {"train": {"pytorch": TORCH, "cuda": "cpu"}}
+    inventory.reset(frameworks_environments=environments, gpufleet_lock_file="none", **wheels.INDEXES)
+    site.run(ONLY_LOGIN)
+    assert "frameworks.check" in site.checks(LOGIN, "pass")
+    lab.sh(LOGIN, "rm /opt/gpufleet/envs/train/lib/*/site-packages/torch/__init__.py; umount /shared")
+    site.run(ONLY_LOGIN, playbook=AUDIT, status=2)
+    assert {"frameworks.check", "nfs.mount"} <= site.checks(LOGIN, "fail")
 
 
 def test_an_inventory_of_clients_alone_is_adopted_audited_and_bundled(site, inventory, tmp_path):
@@ -154,20 +177,8 @@ def test_an_export_that_leaves_the_client_out_is_refused_before_any_change(site,
     assert site.checks(LOGIN, "fail") == {"nfs.export"}
 
 
-def test_the_audit_names_the_command_that_takes_a_new_kernel_and_it_leaves_the_client_alone(
-    lab, site, inventory, first
-):
-    inventory.reset(gpufleet_lock_file="none", frameworks_environments={})
-    lab.publish()
-    lab.sh(GPU, "apt-get update")
-    asked = len(lab.requests())
-    run = site.run(f"--limit={GPU}", playbook=AUDIT)
-    [item] = (
-        item for item in site.report()[GPU]["findings"] if (item["check"], item.get("kind")) == (SECURITY, "kernel")
-    )
-    assert (item["status"], run.standings(), len(lab.requests())) == ("warn", {"ok": 1}, asked)
-    assert re.search(rf"next: +ansible-playbook site.yml .*--tags kernel_upgrade --limit {GPU}", run.output)
-    lab.sh(LOGIN, "systemctl stop login || true")
+def test_that_command_takes_the_kernel_and_leaves_the_client_alone(site, inventory, first):
+    inventory.reset(gpufleet_lock_file="none")
     site.run("--tags=kernel_upgrade")
     assert site.boot_id(LOGIN) == first.boot_id
     site.run(f"--limit={GPU}", playbook=AUDIT)
