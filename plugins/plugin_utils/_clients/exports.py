@@ -49,7 +49,9 @@ def check(
         covering = [found for found in export.read(server.exports) if paths.is_within(item.folder, found.path)]
         listed = [entry.client for found in covering for entry in found.entries]
         is_for_others = all(any(host.is_named_by(name) for host in (server, *gpu_nodes)) for name in listed)
-        if listed and is_for_others and not any(map(client.is_named_by, listed)):
+        # A node reports only its IPv4 addresses.
+        has_ipv6 = any(":" in name for name in listed)
+        if listed and is_for_others and not has_ipv6 and not any(map(client.is_named_by, listed)):
             found = f"{server.names[0]} exports it only to {', '.join(listed)}"
             remedy = (
                 f"Add the client to the clients of {covering[0].path} in nfs_server_exports, and run site.yml on both "

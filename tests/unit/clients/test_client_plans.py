@@ -219,12 +219,13 @@ def test_a_toolkit_without_libraries_of_its_major_is_noted_once_for_all_nodes(to
         # These may stand for the client.
         (["192.0.2.0/24", "@cluster"], False),
         (["203.0.113.0/24"], False),
+        (["2001:db8::/64"], False),
     ],
 )
 def test_an_export_that_is_known_to_leave_the_client_out_is_refused(listed, is_refused):
     server = exports.Host(["nas", "192.0.2.5"], [{"path": "/srv", "clients": listed, "options": []}])
     mounts = client({"nfs_client_mounts": [MOUNT]})["nfs"]["mounts"]
-    login, dgx = exports.Host(["login01", "198.51.100.7"]), exports.Host(["dgx01", "192.0.2.11"])
+    login, dgx = exports.Host(["login01", "198.51.100.7"]), exports.Host(["dgx01", "192.0.2.11", "2001:db8::11"])
     assert bool(list(exports.check(login, mounts, [server], [dgx]))) == is_refused
 
 
