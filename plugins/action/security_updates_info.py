@@ -15,5 +15,5 @@ class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         run = RunState(task_vars)
-        result = self.read("security_updates_info", task_vars, origins=security_updates.origins(run))
+        result = self.read("security_updates_info", task_vars, **security_updates.options(run))
         return {"changed": False, "findings": security_updates.findings(result, run)}

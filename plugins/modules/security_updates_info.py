@@ -20,6 +20,11 @@ options:
     description: By package set, the origin that it takes its packages from. The action sets this.
     type: dict
     default: {}
+  of_any_origin:
+    description: The packages that may come from another origin than their set's. The action sets this.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -49,11 +54,16 @@ from ..module_utils._probes import kernels
 
 
 def main() -> None:
-    module = AnsibleModule({"origins": {"type": "dict", "default": {}}}, supports_check_mode=True)
+    options = {
+        "origins": {"type": "dict", "default": {}},
+        "of_any_origin": {"type": "list", "elements": "str", "default": []},
+    }
+    module = AnsibleModule(options, supports_check_mode=True)
+    origins, of_any_origin = (module.params[name] for name in options)
 
     def work(_changes: Changes) -> dict[str, Any]:
         try:
-            return {"survey": asdict(security_updates.survey(module.params["origins"], kernels.running()))}
+            return {"survey": asdict(security_updates.survey(origins, of_any_origin, kernels.running()))}
         except GpufleetError as error:
             return {"unreadable": {"problem": error.problem, "remedy": error.remedy}}
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass, field
-from typing import Callable, Mapping
+from typing import Collection, Mapping
 
-from .._platform import database, notation, security, versions
+from .._platform import database, notation, security
 from .._platform.index import Index
 from .._platform.model import Package
 from . import holds
@@ -35,8 +34,8 @@ class Survey:
     unfetched: list[str] = field(default_factory=list)
 
 
-def survey(origins: Mapping[str, str], running_kernel: str) -> Survey:
-    """`origins` has the origin that each set takes its packages from, where it has one."""
+def survey(origins: Mapping[str, str], of_any_origin: Collection[str], running_kernel: str) -> Survey:
+    """`origins` has the origin that each set takes its packages from, but for those `of_any_origin`."""
     installed, system = database.here().installed(), security.here()
     held = {
         owner: sorted(name for name in names if name in installed and installed[name].held)
@@ -44,34 +43,22 @@ def survey(origins: Mapping[str, str], running_kernel: str) -> Survey:
     }
     if not any(held.values()):
         return Survey()
-    lists, of_origin = system.lists(), functools.lru_cache(maxsize=None)(system.others)
+    lists = system.lists()
     of_kernel = held.get(holds.KERNEL_POLICY, [])
     metapackages = system.kernel_metapackages(of_kernel)
-    updates = [
-        Update(owner, name, installed[name].package.version, offered)
-        for owner, names in held.items()
-        for name in names
-        if name not in metapackages
-        and (offered := _offered(installed[name].package, origins.get(owner, ""), lists.offers, of_origin))
-    ]
+    updates = []
+    for owner, names in held.items():
+        for package in (installed[name].package for name in names if name not in metapackages):
+            origin = "" if package.name in of_any_origin else origins.get(owner, "")
+            if offered := _offered(package, origin, lists.offers):
+                updates.append(Update(owner, package.name, package.version, offered))
     kernel = system.newer_kernel(running_kernel, of_kernel, lists.offers) if of_kernel else None
     return Survey(updates, running_kernel, kernel, bool(metapackages), True, lists.ages_days, lists.unfetched)
 
 
-def _offered(package: Package, origin: str, offers: Index, of_origin: Callable[[str], Index]) -> str | None:
-    """Ubuntu's drivers have the names of NVIDIA's, and the two do not mix.
-
-    So the update of another origin's build counts only if it is a newer release, which the set's own origin has too.
-    """
-    sort_key = notation.here().sort_key
-    newest = next(iter(offers.offered(package.name)), None)
-    if not newest or sort_key(newest.version) <= sort_key(package.version):
-        return None
+def _offered(package: Package, origin: str, offers: Index) -> str | None:
+    """Ubuntu's drivers have the names of NVIDIA's, and are no updates of them: the two do not mix."""
     # Ubuntu's extended maintenance has the origins UbuntuESM and UbuntuESMApps.
-    own = [] if newest.origin.startswith(origin) else of_origin(origin).offered(package.name)
-    if not own:
-        return newest.version
-    release = versions.upstream(newest.version)
-    if sort_key(release) <= sort_key(versions.upstream(package.version)):
-        return None
-    return next((item.version for item in own if versions.upstream(item.version) == release), None)
+    newest = next((item for item in offers.offered(package.name) if item.origin.startswith(origin)), None)
+    sort_key = notation.here().sort_key
+    return newest.version if newest and sort_key(newest.version) > sort_key(package.version) else None

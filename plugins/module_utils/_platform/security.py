@@ -13,9 +13,6 @@ class Security(Protocol):
     def lists(self) -> SecurityLists:
         """Those of the sources that carry only security updates. It raises if one of them cannot be read."""
 
-    def others(self, origin: str) -> Index:
-        """What the lists of one origin offer, which is a name or a URL."""
-
     def newer_kernel(self, running: str, held: Collection[str], offers: Index) -> str | None:
         """The newest release of that flavour which the `held` metapackages would bring, if it is newer than `running`.
 

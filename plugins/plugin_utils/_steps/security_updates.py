@@ -26,8 +26,14 @@ Survey = Mapping[str, Any]
 Update = Mapping[str, Any]
 
 
-def origins(run: RunState) -> dict[str, str]:
-    return {name: item["rules"].get("origin") or "" for name, item in run.plan["sets"].items()}
+def options(run: RunState) -> dict[str, Any]:
+    sets = run.plan["sets"]
+    return {
+        "origins": {name: item["rules"].get("origin") or "" for name, item in sets.items()},
+        "of_any_origin": [
+            each["name"] for item in sets.values() for each in item["packages"] if each.get("any_origin")
+        ],
+    }
 
 
 def findings(result: Mapping[str, Any], run: RunState) -> list[Finding]:

@@ -44,7 +44,7 @@ def offer(sandbox, *debs, name="archive", **fields):
 
 def audited(running=RUNNING, locked="", **typed):
     run = RunState({PLAN: planned(converged(), **typed) | {"locked": locked}})
-    return step.findings({"survey": asdict(security_updates.survey(step.origins(run), running))}, run)
+    return step.findings({"survey": asdict(security_updates.survey(**step.options(run), running_kernel=running))}, run)
 
 
 def outcome(findings):
@@ -108,15 +108,10 @@ def test_an_update_that_our_pin_hides_is_found(sandbox):
     assert '`nvidia_driver_version: "580.196.07"`' in item["remedy"]
 
 
-def test_ubuntus_update_counts_for_nvidias_build_once_nvidia_has_that_release(sandbox):
-    own = Deb(DRIVER, "580.178.04-1ubuntu1")
-    hold(sandbox, nvidia_driver=[own])
-    nvidia = offer(sandbox, own, name="cuda")
+def test_ubuntus_driver_is_no_update_of_nvidias(sandbox):
+    hold(sandbox, nvidia_driver=[Deb(DRIVER, "580.178.04-1ubuntu1")])
     offer(sandbox, Deb(DRIVER, "580.196.07-0ubuntu0.24.04.1"), **UBUNTU)
     assert outcome(audited()) == [("pass", None, None)]
-    nvidia.publish(Deb(DRIVER, "580.196.07-1ubuntu1"))
-    sandbox.run("apt-get", "update")
-    assert "580.196.07-1ubuntu1" in audited()[0]["found"]
 
 
 def test_a_package_that_the_site_has_added_moves_by_its_own_version(sandbox):

@@ -17,7 +17,7 @@ from ..._core.errors import GpufleetError
 from ..._core.files import read_text
 from ..._core.runner import run
 from ..index import Index, SecurityLists
-from ..urls import location, redact
+from ..urls import redact
 from ..versions import numbers
 from . import dpkg, notation
 from .index import AptIndex
@@ -109,11 +109,6 @@ def lists() -> SecurityLists:
     ages = {target.suite: (time.time() - os.stat(target.release_path).st_ctime) / 86400 for target in fetched}
     unfetched = sorted({target.suite for target in targets if not target.release_path})
     return SecurityLists(_index(fetched), ages, unfetched)
-
-
-def others(origin: str) -> Index:
-    fetched = (target for target in _targets() if target.release_path)
-    return _index([item for item in fetched if item.origin == origin or location(item.uri) == location(origin)])
 
 
 def kernel_metapackages(held: Sequence[str]) -> list[str]:
