@@ -12,6 +12,7 @@ from ...module_utils._cuda_check.verdicts import NODE
 from ...module_utils._health import causes
 from ...module_utils._journal import journal
 from ...module_utils._watch import harm
+from .._acceptance import loads
 from .._components import registry
 from .._components.model import Gate
 from .._report.waivers import Ledger
@@ -80,6 +81,7 @@ def regressions(
     found = unwaived(run, [item for item in now if item in new or item["check"].startswith(_ESSENTIAL)], today)
     if not is_rollback:
         found += losses(run, before, today, is_rollback, has_restarted)
+        found += unwaived(run, loads.for_the_gate(run), today)
     # The findings and pending work of other steps are reported, and cause no rollback.
     direction = Gate.BACK if is_rollback else Gate.FORWARD
     for task in (name for name, step in registry.STEPS.items() if direction in step.gates):

@@ -19,3 +19,12 @@
         name: gpufleet.cluster.verify
         tasks_from: check
       when: _gpufleet_plan.is_gpu_node
+
+    - name: Load the GPUs, if the inventory asks for it
+      ansible.builtin.include_role:
+        name: gpufleet.cluster.acceptance
+        tasks_from: node
+        rolespec_validate: false
+        apply:
+          tags: [always]
+      when: _gpufleet_plan.settings.acceptance_in_gate and _gpufleet_plan.is_gpu_node and _gpufleet_plan.node.gpus | length > 0

@@ -62,3 +62,26 @@ def test_the_new_kernel_must_be_the_one_that_runs(booted, fails):
     variables = {PLAN: planned(converged()), "_upgrade_kernel_choice_outcome": {"release": "6.8.0-94-generic"}}
     variables |= {"_verify_health_outcome": {"facts": {"kernel": booted}}, "_verify_cuda_outcome": {"findings": [RAN]}}
     assert bool(gate.regressions(RunState(variables), [], TODAY, is_rollback=False)) == fails
+
+
+SLOW = finding("acceptance.compute", "fail", "GPU 2")
+WAIVER = {"check": SLOW["check"], "reason": "known", "expires": "2999-01-01"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "outcomes", "failed"),
+    [
+        ({"acceptance_in_gate": False}, {}, []),
+        ({}, {}, ["untested"]),
+        ({}, {"findings": [SLOW | {"status": "warn"}]}, []),
+        ({}, {"findings": [SLOW]}, [SLOW["check"]]),
+        ({"verify_waivers": [WAIVER]}, {"findings": [SLOW]}, []),
+        ({}, {"findings": [], "stress": [finding("stress.products", "fail", "GPU 3")]}, ["stress.products"]),
+        ({}, {"findings": [], "retest": [finding("stress.run", "unknown", "GPUs")]}, ["stress.run"]),
+    ],
+)
+def test_a_load_that_is_asked_for_must_have_run_and_passed(settings, outcomes, failed):
+    variables = {f"_acceptance_{name}_outcome": {"findings": found} for name, found in outcomes.items()}
+    plan = planned(converged(), **{"acceptance_in_gate": True, **settings})
+    run = RunState({PLAN: plan, "_verify_cuda_outcome": {"findings": [RAN], "gpus": [{"ok": True}]}, **variables})
+    assert [item["check"] for item in gate.regressions(run, [SLOW], TODAY, is_rollback=False)] == failed
