@@ -25,6 +25,8 @@ def planned(run: RunState, plan: NodePlan, packages: Mapping[str, Any]) -> dict[
         steps, files = packages["rollback"]["steps"], packages["rollback"]["files"]
         items = [*(plan_items.of_package(**step) for step in steps), *(Item("file", path) for path in files)]
         items.append(Item("configure", "the pins, the holds and the default CUDA toolkit that it had before"))
+        if not run.setting("upgrade_resume_after_rollback"):
+            items.append(Item("pending", "its return to service", waits_for="upgrade_resume_after_rollback is false"))
     else:
         return {}
     before, after = plan.versions_from, plan.versions_to

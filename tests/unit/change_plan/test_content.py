@@ -165,6 +165,13 @@ def test_in_a_rollouts_dry_run_no_module_warns_of_work_that_waits_for_the_drain(
     assert warnings() == []
 
 
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_rollbacks_plan_says_if_the_node_stays_drained(resumes):
+    run = whole_run(Mode.UPGRADE, True, {PLAN: {"settings": {"upgrade_resume_after_rollback": resumes}}})
+    planned = upgrades.planned(run, NodePlan("rollback"), {"rollback": {"steps": [], "files": []}})
+    assert any(item["kind"] == "pending" for item in planned[plan_items.KEY]) is not resumes
+
+
 def test_a_node_that_cannot_be_drained_is_left_out_and_as_the_canary_it_refuses_the_plan():
     refused = {"_upgrade_refusal_outcome": {"findings": [finding("upgrade", "fail", "", found="Slurm is down")]}}
     plan = of_rollout({"n1": {}, "n2": refused}, [["n1"], ["n2"]])
