@@ -11,10 +11,12 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._containers impor
     docker_files,
     withdrawal,
 )
-from ansible_collections.gpufleet.cluster.plugins.module_utils._core import blocks, state
+from ansible_collections.gpufleet.cluster.plugins.module_utils._core import blocks, state, systemd
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import HEADER, Changes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._dcgm import services as dcgm
+from ansible_collections.gpufleet.cluster.plugins.module_utils._frameworks import environments
 from ansible_collections.gpufleet.cluster.plugins.module_utils._node.features import Features
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import services
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import services, workloads
 from ansible_collections.gpufleet.cluster.plugins.module_utils._uninstall import records
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core import inventory
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._guard import fleet
@@ -97,6 +99,27 @@ def test_containerd_loses_our_drop_in_and_its_import_unless_the_site_has_edited_
     drop_in.write_text(f"# {HEADER}\n")
     withdrawal._containerd(real())
     assert (root.read_text(), drop_in.exists()) == (edited if later else "version = 2\n", False)
+
+
+def test_an_environment_goes_with_its_link_and_a_folder_that_the_site_has_put_there_stays(tmp_path):
+    for name in ("train", "taken"):
+        build = tmp_path / f"envs/.builds/{name}/1a"
+        build.mkdir(parents=True)
+        state.save(f"frameworks/{name}", {"folder": str(build)})
+    (tmp_path / "envs/train").symlink_to(tmp_path / "envs/.builds/train/1a")
+    (tmp_path / "envs/taken").mkdir()
+    environments.remove_all(real())
+    assert {path.name for path in (tmp_path / "envs").rglob("*")} == {".builds", "taken"}
+
+
+def test_under_a_job_the_exporter_stops_and_the_host_engine_waits(monkeypatch):
+    monkeypatch.setattr(workloads, "probe", lambda: workloads.Workloads([workloads.Process(1, "job")]))
+    monkeypatch.setattr(systemd, "units", lambda names: dict.fromkeys(names, systemd.Unit(exists=True, active=True)))
+    changes = Changes(check_mode=True)
+    dcgm.stop_exporter(changes)
+    dcgm.stop_engine(changes)
+    assert [(item.kind, item.subject) for item in changes.planned] == [("stop", dcgm.EXPORTER)]
+    assert [item["check"] for item in changes.findings] == ["pending"]
 
 
 def test_a_feature_that_is_off_costs_a_role_only_where_the_node_has_it():

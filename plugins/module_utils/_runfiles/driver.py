@@ -25,6 +25,7 @@ from .._probes import driver, kernels, runfile
 from . import store
 
 _RECORD = "runfiles/driver"
+_REPLACED = "replaced-driver"
 _TIMEOUT_S = 3600
 _UPGRADE = "Run site.yml with --tags driver_upgrade, which drains each node first."
 #: Daemons that keep the module in use, and would keep running on libraries that are gone.
@@ -152,7 +153,19 @@ def _stop_services(names: Sequence[str] = _SERVICES) -> None:
             systemd.systemctl("stop", name).check(f"stop {name}")
 
 
+def has_replaced_the_sites() -> bool:
+    """Whether the node's driver stands in for one that was installed by hand. An uninstall then leaves it."""
+    return bool(state.load(_REPLACED))
+
+
+def _note_replacement() -> None:
+    found = installed()
+    if found and not found.sha256:
+        state.save(_REPLACED, {"version": found.version})
+
+
 def _install(wanted: Runfile, path: str, changes: Changes) -> None:
+    _note_replacement()
     if driver.loaded():
         # The installer unloads the module if it can, and then nothing else would show that the node is due a boot.
         requests.ask("runfile", [RebootReason("runfile_installed", (wanted.version,))], changes)
@@ -189,6 +202,7 @@ def remove(is_drained: bool, changes: Changes) -> bool:
 
 
 def _uninstall(version: str | None, changes: Changes) -> None:
+    _note_replacement()
     if driver.loaded():
         requests.ask("runfile", [RebootReason("runfile_removed")], changes)
     _stop_services()

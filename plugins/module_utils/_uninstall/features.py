@@ -75,7 +75,7 @@ def remove_runfiles(changes: Changes) -> None:
 
 def has_our_runfile_driver() -> bool:
     found = runfile.installed()
-    return bool(found and found.sha256)
+    return bool(found and found.sha256) and not runfile.has_replaced_the_sites()
 
 
 def unmask(planned: Removal, changes: Changes) -> None:

@@ -16,6 +16,7 @@ from .._packages.pinned_set import note_steps
 from .._platform import conventions, database, kernel_layout, package_groups, removal
 from .._platform.model import Installed, Step, versions_of
 from .._probes import kernels
+from .._runfiles import driver as runfile
 from .._tuning import tuned
 from . import choice, records
 from .model import left
@@ -51,7 +52,8 @@ def plan() -> Removal:
     configured = {name for name, item in known.items() if item.state == "config-files" and name in ours}
     purgeable = {*leaving, *configured} - ownership.configured_before()
     with_data = removal.here().with_sites_data(purgeable)
-    unproved = {name for name in records.members() if name in installed and name not in ours}
+    members = {name for names in records.members().values() for name in names}
+    unproved = members.intersection(installed) - ours
     reasons = {
         **dict.fromkeys(unproved, "it was there before, took the place of what was, or cannot be proved to be ours"),
         **staying,
@@ -79,6 +81,9 @@ def _in_use(ours: Collection[str], installed: Mapping[str, Installed]) -> Iterat
     yield from (
         (name, "someone else holds it") for name, item in installed.items() if item.held and name not in our_holds
     )
+    if runfile.has_replaced_the_sites():
+        why = "the driver has taken the place of the site's"
+        yield from ((name, why) for name in records.members().get("nvidia_driver", ()))
     if any(exports_file.of_the_site().values()) or _has_unlisted_export():
         yield SERVER_PACKAGE, "the site has exports of its own"
     mounts = [*table.fstab().values(), *table.mounted().values()]

@@ -17,10 +17,9 @@ _OF_MANAGEMENT = ("packages", "holds", "upgrade", "maintenance", "staged", "down
 _MEMBERS = "former-members"
 
 
-def members() -> set[str]:
-    """The packages of every set, whoever has installed them."""
-    now = {name for each in Record.names() for name in Record.load(each).packages}
-    return now.union(state.load(_MEMBERS).get("packages", ()))
+def members() -> dict[str, list[str]]:
+    """By set, its packages, whoever has installed them."""
+    return {**state.load(_MEMBERS), **{name: sorted(Record.load(name).packages) for name in Record.names()}}
 
 
 def set_aside(changes: Changes) -> None:
@@ -31,7 +30,7 @@ def set_aside(changes: Changes) -> None:
     if entries and not changes.check_mode:
         # The package manager's log, which may be the only proof, is rotated away in time.
         ownership.save(ownership.installed_by_us())
-        state.save(_MEMBERS, {"packages": sorted(members())})
+        state.save(_MEMBERS, members())
         for name in list_dir(state.DIRECTORY):
             if name in _OF_MANAGEMENT:
                 shutil.rmtree(os.path.join(state.DIRECTORY, name))

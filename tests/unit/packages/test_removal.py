@@ -58,14 +58,18 @@ def test_only_what_we_installed_and_nobody_needs_goes_and_either_proof_will_do(n
     unproved = packages.plan()
     assert not unproved.leaving and "tool" in unproved.findings[0]["found"]
 
-    # The record outlasts the default uninstall.
     state.save("ownership", record)
+    state.save("replaced-driver", {"version": "535.104.05"})
+    state.save("former-members", {"nvidia_driver": ["tool"]})
+    assert set(packages.plan().leaving) == leaving - {"tool", "libspare"}
+    state.forget("replaced-driver")
     before, planned = node.snapshot(), packages.plan()
     packages.remove(planned, 5, Changes(check_mode=True))
     assert (set(planned.leaving), node.snapshot()) == (leaving, before)
     packages.remove(planned, 5, Changes(check_mode=False))
     assert set(node.installed()) == {"adopted", "app", "libused", "held", f"linux-image-{KERNEL}"}
     assert [path.name for path in (node.root / "etc").glob("*.conf")] == ["edited.conf"]
+    # The record outlasts the default uninstall.
     records.set_aside(Changes(check_mode=False))
     assert "tool" in ownership.installed_by_us() and not state.names("holds")
     assert not packages.plan().leaving and not packages.plan().purged
