@@ -64,7 +64,9 @@ def _is_edited(path: str, md5: str) -> bool:
 
 
 def simulate(names: Sequence[str]) -> list[Step]:
-    argv = ["apt-get", *_OPTIONS, "--simulate", *apt.INSTALL, *(f"{name}-" for name in names)]
+    # Even a simulation would write the planner's log.
+    options = [*_OPTIONS, "-o", "Dir::Log::Planner=", "--simulate"]
+    argv = ["apt-get", *options, *apt.INSTALL, *(f"{name}-" for name in names)]
     return apt.parse_simulation(run(argv, _TIMEOUT_S).check("plan the removal of the packages").stdout)
 
 
