@@ -37,6 +37,11 @@ class ActionModule(NodeAction):
             return {}
         if refusals := holding.refusals(run):
             return {"findings": refusals}
+        has_adapters = run.outcome("verify_health").get("facts", {}).get("adapters")
+        lacks_forks = run.variables["ansible_forks"] < 2 <= len(run.variables["ansible_play_hosts"])
+        if has_adapters and lacks_forks and not run.setting("acceptance_release"):
+            # The fabric test would say so only after hours of load.
+            return {"failed": True, "msg": "Both ends of a test of the fabric must run at once. Use two forks or more."}
         survey = self._call(run, "survey")
         if survey.get("failed"):
             return survey

@@ -87,7 +87,7 @@ def test_each_fault_is_named_and_only_its_node_stays_out_until_it_passes(lab, si
 
 
 def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab, site):
-    both = {"drain_schedulers": ["slurm", "kubernetes"], "acceptance_duration": 25}
+    both = {"drain_schedulers": ["slurm", "kubernetes"], "acceptance_duration": 20}
     job = "while [ ! -e /tmp/go ]; do sleep 1; done; echo finished"
     lab.sh(FIRST, f"sbatch --nodelist={FIRST} --output=/var/tmp/job.out --wrap='{job}'")
     schedulers.await_success(lab, FIRST, "test -e /var/tmp/job.out")
@@ -99,9 +99,9 @@ def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab,
     assert {node["standing"] for node in site.report("check").values()} == {"untested"}
     assert ([slurm(lab, host) for host in NODES], cordoned(lab)) == (before, [])
 
-    def kill_under_load(*arguments, **settings):
-        with site.started("--forks=1", *arguments, playbook=PLAYBOOK, **SHORT | both | settings) as running:
-            running.until("GPU stress test")
+    def kill_under_load(**settings):
+        with site.started("--forks=2", playbook=PLAYBOOK, **SHORT | both | settings) as running:
+            running.until("Wait for the load")
         assert slurm(lab, THIRD) == f"{HELD}quick test in progress"
 
     kill_under_load()
@@ -116,12 +116,15 @@ def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab,
     lab.sh(FIRST, "touch /tmp/go")
     schedulers.await_success(lab, FIRST, "grep -qx finished /var/tmp/job.out")
 
-    only = f"--limit={THIRD}"
-    kill_under_load(only, acceptance_duration=600)
-    site.run(only, playbook=VERIFY, status=2)
+    schedulers.await_success(lab, FIRST, f"sinfo --noheader --nodes={FIRST} --format=%t | grep -qx idle")
+    kill_under_load(acceptance_duration=600)
+    # More nodes than forks.
+    assert [bool(lab.sh(host, LOADS)) for host in NODES] == [True, False, True, True]
+    site.run(f"--limit={THIRD}", playbook=VERIFY, status=2)
     assert standings(site) == {THIRD: "pending"}
-    accept(site, only, acceptance_release=True, **both)
-    assert (slurm(lab, THIRD), cordoned(lab), lab.sh(THIRD, LOADS)) == (IDLE, [], "")
+    accept(site, acceptance_release=True, **both)
+    assert ([slurm(lab, host) for host in NODES], cordoned(lab)) == ([IDLE] * 3 + ["drain bad fan"], [])
+    assert [lab.sh(host, LOADS) for host in NODES] == [""] * 4
     assert stored(lab, THIRD, "acceptance")["hold"] is None
 
 
@@ -134,4 +137,4 @@ def test_a_slow_gpu_keeps_a_node_in_quarantine_and_fails_an_upgrades_gate(lab, s
 
     run = site.run(TAG, only, status=2, acceptance_in_gate=True, **SHORT, **NEXT)
     regressions = site.report()[THIRD]["upgrade"]["regressions"]
-    assert (run.standings(), [item["check"] for item in regressions]) == ({"rolled back": 1}, ["acceptance.compute"])
+    assert (run.standings(), [item["check"] for item in regressions]) == ({"went back": 1}, ["acceptance.compute"])

@@ -81,8 +81,9 @@ def _scheduled(access: Access, must_be_closed: bool) -> list[Reason]:
     if node:
         found += schedulers.of_slurm(node.name)
         # A node that is only open is no obstacle yet. One that still completes a job is.
-        if not must_be_closed and any(item.kind == "not_drained" for item in found) and node.state().is_empty:
-            return [item for item in found if item.kind != "not_drained"]
+        others = [item for item in found if item.kind != "not_drained"]
+        if others or (not must_be_closed and node.state().is_empty):
+            return others
     return found
 
 

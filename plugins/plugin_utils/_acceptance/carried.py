@@ -10,10 +10,11 @@ from .._components import acceptance, registry
 from .._components.model import Stage
 from .._core.modes import Mode
 from .._run.run_state import RunState
+from . import loads
 from .findings import AGAINST_OTHER_NODES
 
 HOLD = "acceptance.hold"
-_OF_THE_GPUS = ("acceptance_stress", "acceptance_retest", "acceptance_cancel", "acceptance_findings")
+_OF_THE_GPUS = (*loads.STEPS, "acceptance_cancel")
 
 
 def earlier_record(run: RunState) -> Record:

@@ -12,6 +12,9 @@ from .._core.modes import Mode
 from .._run.run_state import RunState
 from .figures import Node, Test
 
+#: Those that have findings of the GPUs under load.
+STEPS = ("acceptance_stress", "acceptance_retest", "acceptance_findings")
+
 
 def node(host: str, run: RunState) -> Node:
     test, facts = acceptance.test_of(run), run.outcome("verify_health").get("facts", {})
@@ -53,5 +56,4 @@ def for_the_gate(run: RunState) -> list[Finding]:
         return []
     if "findings" not in run.outcome("acceptance_findings"):
         return [finding(UNTESTED, "unknown", "not tested", "", "The GPUs were not loaded.")]
-    steps = ("acceptance_stress", "acceptance_retest", "acceptance_findings")
-    return [item for step in steps for item in run.outcome(step).get("findings") or ()]
+    return [item for item in run.findings() if item.get("step") in STEPS]

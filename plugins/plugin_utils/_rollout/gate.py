@@ -135,4 +135,5 @@ def reason(found: Sequence[Finding]) -> str:
     """One line, for the journal and the drain's reason."""
     first, more = found[0], f", and {len(found) - 1} more" if len(found) > 1 else ""
     what = waiting(first["expected"], first["found"]).rstrip(".") if first["check"] == PENDING else first["found"]
+    what = what.partition("\n")[0]
     return f"{first['subject']}: {what} [{first['check']}]{more}"

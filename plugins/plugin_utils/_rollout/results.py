@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import date
 
 from ...module_utils._core.findings import UNREACHABLE, UNTESTED, Finding, finding
+from .._acceptance import loads
 from .._components import registry
 from .._components.model import Gate, Stage
 from .._core.modes import Mode
@@ -25,7 +26,10 @@ from .progress import Progress, Result
 _PLAN_STEPS = ("preflight", "upgrade_kernel_choice", "upgrade_plan")
 _VERIFY_STEPS = ("verify_health", "verify_cuda")
 _CONVERGE_STEPS = [name for name, step in registry.STEPS.items() if step.stage is Stage.CONVERGE]
-_UPGRADE_STEPS = (*_PLAN_STEPS, "upgrade_kernel_packages", "upgrade_kernel", *_CONVERGE_STEPS, *_VERIFY_STEPS)
+_UPGRADE_STEPS = (
+    *(*_PLAN_STEPS, "upgrade_kernel_packages", "upgrade_kernel"),
+    *(*_CONVERGE_STEPS, *_VERIFY_STEPS, *loads.STEPS),
+)
 _ROLLBACK_STEPS = (*_VERIFY_STEPS, *(name for name, step in registry.STEPS.items() if Gate.BACK in step.gates))
 
 
