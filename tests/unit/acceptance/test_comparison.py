@@ -49,12 +49,13 @@ def test_a_node_that_is_slow_as_a_whole_is_blamed_and_no_other(nodes):
     assert raised(compared(results), "fail", "warn") == {("dgx02", COMPUTE, index) for index in range(8)}
 
 
-def test_half_of_the_gpus_being_slow_does_not_excuse_them():
-    results = fleet(128, has_pairs=False)
+@pytest.mark.parametrize(("nodes", "spread"), [(128, 0.04), (4, 0.01), (1, 0)])
+def test_half_of_the_gpus_being_slow_does_not_excuse_them(nodes, spread):
+    results = fleet(nodes, spread=spread, has_pairs=False)
     for own in results.values():
         for index in range(4):
             slow_down(own, index)
-    assert raised(compared(results), "fail", "warn") == {(host, COMPUTE, gpu) for host in results for gpu in range(4)}
+    assert raised(compared(results), "fail") == {(host, COMPUTE, gpu) for host in results for gpu in range(4)}
 
 
 def test_one_gpu_that_is_unusually_fast_blames_no_other():
@@ -139,6 +140,8 @@ def test_a_gpu_is_held_to_its_own_result_wherever_it_is_and_a_slow_one_never_rep
     slow_down(moved["b"], 0)
     for _again in range(2):
         assert raised(compared(moved, baselines=baselines)) == {("b", HISTORY, 0)}
+    (stored,) = (devices for group, devices in baselines["figures"].items() if group.startswith("bf16"))
+    assert [item["last"] for item in stored.values()] == [USUAL["bf16_tflops"]]
 
 
 def test_a_gpu_cannot_lose_its_speed_in_small_steps():
