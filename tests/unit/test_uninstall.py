@@ -17,7 +17,9 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._dcgm import serv
 from ansible_collections.gpufleet.cluster.plugins.module_utils._frameworks import environments
 from ansible_collections.gpufleet.cluster.plugins.module_utils._node.features import Features
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import services, workloads
-from ansible_collections.gpufleet.cluster.plugins.module_utils._uninstall import records
+from ansible_collections.gpufleet.cluster.plugins.module_utils._services import masks
+from ansible_collections.gpufleet.cluster.plugins.module_utils._uninstall import features, records
+from ansible_collections.gpufleet.cluster.plugins.module_utils._uninstall.packages import Removal
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core import inventory
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._guard import fleet
 from tests.unit import nodes
@@ -110,6 +112,16 @@ def test_an_environment_goes_with_its_link_and_a_folder_that_the_site_has_put_th
     (tmp_path / "envs/taken").mkdir()
     environments.remove_all(real())
     assert {path.name for path in (tmp_path / "envs").rglob("*")} == {".builds", "taken"}
+
+
+@pytest.mark.parametrize(("leaving", "lifted"), [({}, ["ours"]), ({"opensm": "5"}, ["ours", "unrecorded"])])
+def test_a_mask_without_a_record_goes_only_with_our_package(tmp_path, monkeypatch, leaving, lifted):
+    masks.place(str(tmp_path / "ours"), real())
+    (tmp_path / "unrecorded").symlink_to("/dev/null")
+    monkeypatch.setattr(features, "_OPENSM_MASKS", [str(tmp_path / "unrecorded")])
+    changes = Changes(check_mode=True)
+    features.unmask(Removal(leaving, {}, [], []), changes)
+    assert [diff["before_header"] for diff in changes.diffs] == lifted
 
 
 def test_under_a_job_the_exporter_stops_and_the_host_engine_waits(monkeypatch):

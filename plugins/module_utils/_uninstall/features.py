@@ -25,7 +25,8 @@ from .files import UNITS
 from .model import Request, left
 from .packages import Removal
 
-_OPENSM = "opensm.service"
+#: The distributions' unit, and an OFED's.
+_OPENSM_MASKS = (f"{UNITS}/opensm.service", f"{UNITS}/opensmd.service")
 
 
 def stop_sharing(request: Request, changes: Changes) -> None:
@@ -80,9 +81,8 @@ def has_our_runfile_driver() -> bool:
 
 def unmask(planned: Removal, changes: Changes) -> None:
     """After the packages have gone. The site's own OpenSM, whose place ours has taken, runs again."""
-    usual = f"{UNITS}/{_OPENSM}"
-    # Release 0.1.0 kept no record. It masked the unit before it installed the package.
-    paths = {*masks.placed(), *([usual] if "opensm" in planned.leaving else ())}
+    # Release 0.1.0 kept no record. It masked the units of the package that it installed.
+    paths = {*masks.placed(), *(_OPENSM_MASKS if "opensm" in planned.leaving else ())}
     for path in filter(masks.is_mask, sorted(paths)):
         name = os.path.basename(path)
         changes.note(name, "masked", "not masked")
