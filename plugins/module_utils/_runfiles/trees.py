@@ -158,7 +158,7 @@ def _refuse_losses(record: dict[str, Any], tree: Tree) -> None:
     if old and "files" in record and os.path.ismount(old):
         remedy = "Unmount it, or empty it and choose a folder inside it as the prefix."
         raise GpufleetError(f"{old} would be replaced, and is a mount point.", remedy)
-    theirs = sorted(set(contents.sizes(old)) - set(record["files"])) if old and "files" in record else []
+    theirs = contents.added(old, record["files"]) if old and "files" in record else []
     if theirs:
         more = f" and {len(theirs) - 1} more files" if len(theirs) > 1 else ""
         raise GpufleetError(f"{old} would be replaced, and someone has added {theirs[0]}{more}.", "Move that away.")

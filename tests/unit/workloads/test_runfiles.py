@@ -164,6 +164,10 @@ def test_a_tree_is_never_replaced_at_the_cost_of_the_sites_files_or_by_one_that_
         with pytest.raises(GpufleetError, match=r"someone has added lib/theirs.so"):
             cudnn("9.28.1.4", state=state)
     assert sorted(path.name for path in (tmp_path / "cudnn/lib").iterdir()) == ["libcudnn.so.9.14.0", "theirs.so"]
+    (tmp_path / "cudnn/lib/theirs.so").unlink()
+    (tmp_path / "cudnn/lib/libcudnn.so.9").symlink_to("libcudnn.so.9.14.0")
+    cudnn("9.14.0.64", state="absent")
+    assert not (tmp_path / "cudnn").exists()
 
 
 def test_a_tree_is_replaced_on_an_overlay_and_kept_on_a_mount_point(cudnn, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ _OPTIONS = (
     # A site may have made every removal a purge.
     *("-o", "APT::Get::Purge=false"),
 )
-#: Where a package keeps the site's images and volumes. Ubuntu's docker.io deletes its folder when it is purged.
+#: Where a package keeps the site's images and volumes, which its script may delete when it is purged.
 _DATA = {"docker.io": "/var/lib/docker", "containerd": "/var/lib/containerd"}
 
 
