@@ -43,8 +43,9 @@ def planned_kinds(site):
     return {item["kind"] for group in plan["groups"] for item in group["items"]}
 
 
-def results(site, folder=""):
-    return {name: (node["upgrade"]["result"], node["standing"]) for name, node in site.report(folder).items()}
+def results(site, folder="", everyone=False):
+    nodes = site.report(folder, everyone)
+    return {name: (node["upgrade"]["result"], node["standing"]) for name, node in nodes.items()}
 
 
 def test_four_nodes_get_the_tasks_and_one_reboot_through_a_failure_and_two_kills_and_no_job_ends(lab, site):
@@ -85,9 +86,8 @@ def test_four_nodes_get_the_tasks_and_one_reboot_through_a_failure_and_two_kills
     halfway = boots(site, (CANARY, PLAIN))
     assert halfway[PLAIN] != before[PLAIN] and slurm(lab, PLAIN).startswith("drain")
 
-    site.run(**asked)
-    assert results(site)[CANARY] == ("maintained earlier", "ok")
-    assert [results(site)[node] for node in (MASTER, STANDBY, PLAIN)] == [("maintained", "ok")] * 3
+    assert site.run(**asked).standings() == {"maintained": 3, "maintained earlier": 1}
+    assert results(site, everyone=True) == dict.fromkeys(NODES, ("maintained", "ok"))
     assert boots(site, halfway) == halfway and not set(boots(site).values()) & set(before.values())
     assert [logged(lab, node) for node in NODES] == [["flashed"]] * 4
     assert lab.sh(PLAIN, "tail -1 /var/tmp/job.out") == "finished"
