@@ -128,6 +128,7 @@ def test_drift_on_a_client_is_caught_and_repaired_under_an_idle_login(lab, site,
     # A new option takes an unmount, which on a GPU node would wait for that login.
     assert site.run(ONLY_LOGIN, nfs_client_options=["ro"]).standings() == {"ok": 1}
     assert lab.sh(LOGIN, "systemctl is-active login; findmnt -no OPTIONS /shared").startswith("active\nro")
+    site.run(ONLY_LOGIN, "--tags=nfs_client")
 
 
 def test_a_client_moves_to_a_new_cuda_once_its_programs_have_ended_or_with_consent(lab, site, inventory):
