@@ -37,7 +37,7 @@
         kill: "{{ _drain_settings.drain_kill }}"
       when: _drain_node.blockers | length > 0
 
+    # Included, since a skipped `debug` is printed.
     - name: Say where the node stands
-      ansible.builtin.debug:
-        msg: "{{ _drain_sentences[_drain_result] }}"
+      ansible.builtin.include_tasks: say.yml
       when: _gpufleet_run is not defined and not _drain_node.is_dry_run

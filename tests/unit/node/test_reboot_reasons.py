@@ -32,7 +32,8 @@ RELEASED = {
         Why("peer_traffic"),
     ],
 }
-EVERY = [reason for reasons in RELEASED.values() for reason in reasons]
+NEWER = [Why("removed", ("OFED",)), Why("maintenance"), Why("system_update")]
+EVERY = [*(reason for reasons in RELEASED.values() for reason in reasons), *NEWER]
 
 
 @pytest.fixture
