@@ -52,11 +52,8 @@ class ActionModule(NodeAction):
         return {**survey, "findings": obstacles, "is_idle": not obstacles}
 
     def _cancel(self, run: RunState) -> dict[str, Any]:
-        """What the test had found by then still counts. That it was cut short is no fault."""
-        stopped = self.read("gpu_stress", run.variables, state="stopped", summarised=True)
-        found = [*stopped["findings"], *run.outcome("acceptance_survey")["uncollected"]]
-        faults = {(item["check"], item["subject"]): item for item in found if item["status"] == "fail"}
-        return {"changed": stopped["changed"], "findings": list(faults.values())}
+        """What the load had found by then still counts, also if it has ended with nobody waiting for it."""
+        return {"findings": run.outcome("acceptance_survey")["uncollected"]}
 
     def _close(self, run: RunState) -> dict[str, Any]:
         if run.has_stopped or not run.outcome("acceptance_survey").get("is_idle"):

@@ -19,7 +19,7 @@ options:
   step:
     description:
       - V(survey) looks for work on the node. V(close) drains it if it is idle, and V(confirm) looks again.
-      - The action plugin also has V(cancel), which stops the load.
+      - The action plugin also has V(cancel), which gives the failures of a load that no run has collected.
       - V(settle) returns it, or leaves it drained with the reason.
     type: str
     choices: [survey, close, confirm, settle]

@@ -96,6 +96,9 @@ def apply(access: Access, record: Record, changes: Changes) -> dict[str, Any]:
         if node:
             node.drain(changes)
         return {"stays_closed": None}
+    if state.load(NAME).get("hold") and stress.is_running() and not changes.check_mode:
+        remedy = "Run acceptance.yml again, or with -e acceptance_release=true."
+        raise GpufleetError("The node stays held, since a load still runs on its GPUs.", remedy)
     stays_closed = node.resume(changes) if node else None
     if node and stays_closed and node.has_own_drain():
         raise GpufleetError(f"The node could not be returned. {stays_closed}.")

@@ -14,7 +14,7 @@ from . import loads
 from .findings import AGAINST_OTHER_NODES
 
 HOLD = "acceptance.hold"
-_OF_THE_GPUS = (*loads.STEPS, "acceptance_cancel")
+_OF_THE_GPUS = (*loads.STEPS, "acceptance_stop", "acceptance_cancel")
 
 
 def earlier_record(run: RunState) -> Record:

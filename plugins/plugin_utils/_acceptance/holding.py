@@ -79,6 +79,9 @@ def released(run: RunState, entries: Sequence[Mapping[str, Any]], now: str) -> S
     earlier, items = carried.earlier_record(run), cast("Sequence[Finding]", entries)
     faults = [item for item in items if item["status"] == "fail" and item["check"] != PENDING]
     hold, record = earlier.get("hold"), Record(written=now, hold=None, failures=_failures(run, entries))
+    if run.has_stopped:
+        # Its load may still be running.
+        return None
     if not hold:
         # A node that has been installed afresh has lost its record, and may still have the drain.
         return None if faults else settlement(earlier)

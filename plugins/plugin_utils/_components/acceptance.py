@@ -67,7 +67,7 @@ COMPONENT = Component(
         *(Step(f"acceptance_{name}", Stage.ACCEPTANCE, _is_playbook, must_answer=True) for name in ("survey", "hold")),
         *(
             Step(f"acceptance_{name}", Stage.OTHER)
-            for name in ("baselines", "cancel", "pods", "close", "cordon", "ahead")
+            for name in ("baselines", "stop", "cancel", "pods", "close", "cordon", "ahead")
         ),
         *(Step(f"acceptance_{name}", Stage.OTHER) for name in ("start", "suspects", "restart", "retest", "comparison")),
         Step("acceptance_stress", Stage.ACCEPTANCE, _is_loaded, must_answer=True),

@@ -12,6 +12,13 @@
   register: _acceptance_survey_outcome
 
 - name: Stop the load of an earlier run
+  gpufleet.cluster.gpu_stress:
+    state: stopped
+    summarised: true
+  when: _acceptance_survey_outcome.is_releasing | default(false)
+  register: _acceptance_stop_outcome
+
+- name: Keep the faults that it had found
   gpufleet.cluster.acceptance_hold:
     step: cancel
   when: _acceptance_survey_outcome.is_releasing | default(false)

@@ -60,7 +60,9 @@ class Cluster:
             host, run = node["name"], runs[node["name"]]
             register(run, acceptance_verdict=_ANSWER)
             if run.outcome("acceptance_hold").get("is_held") or decide is holding.released:
-                record = decide(run, [*node["findings"], *self.fleet.kept[host]], clock.now())["record"]
+                if not (settlement := decide(run, [*node["findings"], *self.fleet.kept[host]], clock.now())):
+                    continue
+                record = settlement["record"]
                 self.records[host] = json.loads(json.dumps(record))
                 register(run, acceptance_settle={"record": record, "stays_closed": None})
         return self._summarise(runs)

@@ -81,3 +81,11 @@ def test_the_record_says_held_for_as_long_as_its_drain_cannot_be_lifted(node):
     with pytest.raises(GpufleetError):
         hold.apply(ACCESS, FREE, Changes(False))
     assert state.load("acceptance") == HELD
+
+
+def test_a_node_is_not_returned_while_its_load_runs(node, monkeypatch):
+    hold.apply(ACCESS, HELD, Changes(False))
+    monkeypatch.setattr(hold.stress, "is_running", lambda: True)
+    with pytest.raises(GpufleetError):
+        hold.apply(ACCESS, FREE, Changes(False))
+    assert (node["state"].reason, state.load("acceptance")) == (OURS, HELD)

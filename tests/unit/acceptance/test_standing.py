@@ -142,3 +142,9 @@ def test_resume_owes_the_load_only_if_it_is_asked_for_and_the_report_keeps_its_f
     assert (cluster.resume("dgx02"), cluster.verify()) == ("failed", ONE_FAILED)
     repair(cluster)
     assert (cluster.resume("dgx02"), cluster.verify()) == ("ok", ALL_OK)
+
+
+def test_a_release_keeps_a_node_whose_load_could_not_be_stopped(cluster):
+    cluster.accept(is_killed=True)
+    cluster.release(dgx02={"acceptance_stop": {"failed": True}})
+    assert (cluster.held(), cluster.fleet.failing()) == ({"dgx02"}, ["dgx02"])
