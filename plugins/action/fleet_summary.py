@@ -7,11 +7,9 @@ As a gate, it stops the run at a blocker.
 
 from __future__ import annotations
 
-import contextlib
 from datetime import date
 from typing import Any
 
-from ..module_utils._core.errors import GpufleetError
 from ..plugin_utils._acceptance import holding
 from ..plugin_utils._actions.planning import PlanningAction
 from ..plugin_utils._change_plan import making
@@ -32,11 +30,8 @@ class ActionModule(PlanningAction):
         # Under `serial`, the hosts of other batches. Those of an earlier batch have a plan, and the rest are waiting.
         others = set(active) - set(task_vars["ansible_play_batch"])
         playbook = Mode.VERIFY if mode is Mode.ALL_REDUCE else mode
-        waiting, stored = {host for host in others if not runs[host].plan}, None
-        # Writing the report meets the same error below, and reports it.
-        with contextlib.suppress(GpufleetError, OSError):
-            if destination := self.destination(task_vars):
-                stored = publishing.stored(destination, playbook.value, runs)
+        waiting = {host for host in others if not runs[host].plan}
+        stored = self.stored_report(task_vars, playbook.value, runs)
         fleet = verdict.decide(runs, set(active), date.today(), waiting, stored)
         if arguments["quiet"]:
             standings = {node["name"]: node["standing"] for node in fleet.nodes}

@@ -165,7 +165,8 @@ class ActionModule(PlanningAction):
         return {**reported, "failing": [*unfinished, *sick], "has_ended": not unfinished and not stopped}
 
     def _fleet(self) -> Fleet:
-        return results.fleet(self._runs, self._states, date.today())
+        stored = self.stored_report(self._variables, self._playbook, self._runs)
+        return results.fleet(self._runs, self._states, date.today(), stored)
 
     def _report(self, fleet: Fleet, findings: Mapping[str, Sequence[Any]], lines: Sequence[str]) -> dict[str, Any]:
         return self.conclude(self._variables, functools.partial(self._publish, fleet), findings, lines)

@@ -26,7 +26,7 @@ from .._core.modes import Mode
 from .._lock import document
 from .._report import invocation, publishing
 from .._report.display import show
-from .._report.model import Invocation
+from .._report.model import Invocation, Report
 from .._run.run_state import RunState
 from .._settings import by_name, deepops, loader, spelling
 from . import USUAL_GC_THRESHOLD, gpu_nodes
@@ -149,6 +149,13 @@ class FleetAction(Action):
 
         # Ansible makes this folder, with a random name, once for each run.
         return to and replace(to, run=Path(constants.DEFAULT_LOCAL_TMP).name, typed_hardware=typed_hardware)
+
+    def stored_report(self, task_vars: Mapping[str, Any], playbook: str, runs: Mapping[str, RunState]) -> Report | None:
+        """The report that this run is to update. Writing it meets the same errors, and reports them."""
+        with contextlib.suppress(GpufleetError, OSError):
+            if destination := self.destination(task_vars):
+                return publishing.stored(destination, playbook, runs)
+        return None
 
     def conclude(
         self,

@@ -17,7 +17,7 @@ from .._components.model import Gate, Stage
 from .._core.modes import Mode
 from .._guard import owners
 from .._report import drift, verdict
-from .._report.model import NodeReport, Upgrade
+from .._report.model import NodeReport, Report, Upgrade
 from .._report.summary import Fleet
 from .._run.run_state import PLAN, RunState, variable_of
 from . import gate, maintenance, node_plan, progress
@@ -61,9 +61,12 @@ def current(run: RunState, state: Progress) -> RunState:
     return _with_steps(run, Mode.UPGRADE, _PLAN_STEPS, added)
 
 
-def fleet(runs: Mapping[str, RunState], states: Mapping[str, Progress], today: date) -> Fleet:
-    """The verdict, with each node's entry `upgrade` for the report."""
-    found = verdict.decide({host: current(run, states[host]) for host, run in runs.items()}, runs, today)
+def fleet(
+    runs: Mapping[str, RunState], states: Mapping[str, Progress], today: date, stored: Report | None = None
+) -> Fleet:
+    """The verdict, with each node's entry `upgrade`. It keeps the failures in `stored` whose tests were not repeated."""
+    now = {host: current(run, states[host]) for host, run in runs.items()}
+    found = verdict.decide(now, runs, today, stored=stored)
     nodes: list[NodeReport] = []
     for node in found.nodes:
         run, state = runs[node["name"]], states[node["name"]]

@@ -139,3 +139,14 @@ def test_the_versions_of_an_interrupted_upgrade_start_at_those_in_the_journal():
     info = {"sets": {}, "rollback": {"versions": {"driver": OLD}}}
     for operation, expected in (("upgrade", [OLD, NEW]), ("rollback", [NEW, OLD]), ("none", [NEW, NEW])):
         assert [side["driver"] for side in movement.version_change(run, operation, info, {})] == expected
+
+
+def test_a_rollout_does_not_clear_the_failure_of_a_test_that_it_has_not_repeated():
+    failure = {**finding("nccl.all_reduce", "fail", "libnccl across nodes"), "step": "nccl_test_libnccl"}
+    stored = {"nodes": [{"name": "n", "checked": "2026-01-01T00:00:00Z", "findings": [failure]}]}
+    run = run_of(UPGRADED)
+    found = results.fleet({"n": run}, {"n": progress.of(run, True, False)}, TODAY, stored)
+    assert ([item["check"] for item in found.kept["n"]], found.nodes[0]["standing"]) == (
+        ["nccl.all_reduce"],
+        "untested",
+    )
