@@ -64,7 +64,7 @@ def current(run: RunState, state: Progress) -> RunState:
 def fleet(
     runs: Mapping[str, RunState], states: Mapping[str, Progress], today: date, stored: Report | None = None
 ) -> Fleet:
-    """The verdict, with each node's entry `upgrade`. It keeps the failures in `stored` whose tests were not repeated."""
+    """The verdict, with each node's entry `upgrade`. It keeps those failures in `stored` that were not retested."""
     now = {host: current(run, states[host]) for host, run in runs.items()}
     found = verdict.decide(now, runs, today, stored=stored)
     nodes: list[NodeReport] = []
