@@ -27,7 +27,12 @@ def count(share: str, total: int) -> int:
 
 
 def _task_file(value: Any) -> str | None:
-    return None if values.is_none(value) else os.path.abspath(os.path.expanduser(values.text(value)))
+    if values.is_none(value):
+        return None
+    path = values.text(value)
+    if "://" in path:
+        raise ValueError("the path of a file on the controller")
+    return os.path.abspath(os.path.expanduser(path))
 
 
 _CONVERTERS: values.Converters = {

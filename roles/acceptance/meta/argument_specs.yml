@@ -19,7 +19,7 @@ argument_specs:
         default: quick
         description: How long the test takes. V(quick) is about two minutes, V(standard) half an hour and V(long) four hours.
       acceptance_duration:
-        type: raw
+        type: int
         description: Seconds of load, in place of the level's. Only results of the same duration are compared.
       acceptance_library_folder:
         type: str

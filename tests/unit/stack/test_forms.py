@@ -81,7 +81,7 @@ def test_only_what_may_be_meant_for_us_is_read_from_a_hosts_variables():
         return value
 
     reader = SimpleNamespace(_templar=SimpleNamespace(template=template))
-    reader.typed = functools.partial(Action.typed, reader)
+    reader.typed, reader._own = functools.partial(Action.typed, reader), functools.partial(Action._own, reader)
     variables = {"mirror_dirs": 1, "cuda_version": "{{ x }}", "gpufleet_own_variables": "mirror_dirs,cuda_version"}
     variables |= {"cuda_out": {"changed": False}, "proxy_env": "hunter2", "cuda_verisons": 1, "nfs_mounts": "{{ x }}"}
     typed = Action.settings(reader, variables)
