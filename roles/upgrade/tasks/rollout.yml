@@ -1,7 +1,9 @@
 ---
 - name: Refuse tags that would leave a step out  # noqa: run-once[task]
   ansible.builtin.fail:
-    msg: An upgrade, a rollback or maintenance cannot run in part. Remove --skip-tags, and all tags but {{ _upgrade_tags | join(', ') }}.
+    msg: >-
+      An upgrade, a rollback or maintenance cannot run in part.
+      Remove --skip-tags, and all tags but {{ _upgrade_tags | join(', ') }}.
   when: ansible_skip_tags | length > 0 or (ansible_run_tags | list != ['all'] and ansible_run_tags | difference(_upgrade_tags + ['upgrade', 'rollback', 'maintain']) != [])
   run_once: true
 

@@ -1,6 +1,5 @@
 """Each way of typing a setting gives the plan of its clean form, or a message that names the cause."""
 
-import functools
 from types import SimpleNamespace
 
 import pytest
@@ -80,11 +79,11 @@ def test_only_what_may_be_meant_for_us_is_read_from_a_hosts_variables():
             raise AnsibleError("undefined")
         return value
 
-    reader = SimpleNamespace(_templar=SimpleNamespace(template=template))
-    reader.typed, reader._own = functools.partial(Action.typed, reader), functools.partial(Action._own, reader)
+    reader = Action.__new__(Action)
+    reader._templar = SimpleNamespace(template=template)
     variables = {"mirror_dirs": 1, "cuda_version": "{{ x }}", "gpufleet_own_variables": "mirror_dirs,cuda_version"}
     variables |= {"cuda_out": {"changed": False}, "proxy_env": "hunter2", "cuda_verisons": 1, "nfs_mounts": "{{ x }}"}
-    typed = Action.settings(reader, variables)
+    typed = reader.settings(variables)
     assert set(typed) == {"gpufleet_own_variables", "proxy_env", "cuda_verisons", "nfs_mounts"}
     assert "hunter2" not in str(typed)
     assert "needs no facts" in text(planned(bare(), **typed)["findings"])
