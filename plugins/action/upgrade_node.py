@@ -51,7 +51,10 @@ class ActionModule(NodeAction):
             return {"findings": []}
         is_maintenance = maintenance.KIND in kinds
         files = [*site_tasks.HOOKS, *(["maintenance_tasks"] if is_maintenance else ())]
-        if blockers := list(site_tasks.blockers({name: run.setting(name) for name in files}, self._task)):
+        blockers = list(site_tasks.blockers({name: run.setting(name) for name in files}, self._task))
+        if is_maintenance:
+            blockers += maintenance.slips(run, self.typed(files, run.variables).get("maintenance_tasks"))
+        if blockers:
             return {"findings": blockers}
         sets = list(run.plan["sets"].values()) if kinds else []
         kernel = run.outcome("upgrade_kernel_choice").get("release")

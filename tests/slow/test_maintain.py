@@ -112,7 +112,7 @@ def test_it_reboots_without_tasks_and_with_tasks_only_if_that_is_needed(lab, sit
 
     before = untouched(site, [CANARY])
     site.run(ONE, "--check", playbook=MAINTAIN, maintenance_tasks=task_file(site, "dry", logs("dry")), **ALONE)
-    assert planned_kinds(site) & {"drain", "tasks", "reboot"} == {"drain", "tasks"}
+    assert planned_kinds(site) & {"drain", "tasks", "reboot"} == {"drain", "tasks", "reboot"}
     site.run(ONE, "--check", playbook=MAINTAIN, **ALONE)
     assert planned_kinds(site) & {"drain", "tasks", "reboot"} == {"drain", "reboot"}
     assert (untouched(site, [CANARY]), logged(lab, CANARY)) == (before, [])
@@ -168,3 +168,16 @@ def test_an_upgrades_hooks_run_before_the_drain_and_before_the_return_and_a_fail
     licence.touch()
     site.run(TAG, ONE, **hooks, **NEXT)
     assert (logged(lab, CANARY), slurm(lab, CANARY)) == (["before:idle", "after:drain"], "idle none")
+
+
+def test_a_scheduled_reboot_is_made_under_the_drain_and_a_node_that_failed_acceptance_is_not_returned(lab, site):
+    start(lab, site, MASTER, CANARY)
+    lab.fault(CANARY, "stress-wrong-result")
+    site.run(ONE, playbook="playbooks/acceptance.yml", status=2, acceptance_duration=3)
+    lab.sh(MASTER, f"scontrol update NodeName={CANARY} State=RESUME")
+    site.run(ONE, playbook=MAINTAIN, status=2, maintenance_tasks="")
+    boot, later = site.boot_id(CANARY), task_file(site, "later", {"ansible.builtin.command": "shutdown -r +60"})
+    site.run(ONE, playbook=MAINTAIN, status=2, maintenance_tasks=later)
+    assert results(site) == {CANARY: ("maintained", "failed")}
+    assert site.boot_id(CANARY) != boot and lab.sh(CANARY, "cat /run/systemd/shutdown/scheduled 2>&- || true") == ""
+    assert slurm(lab, CANARY).startswith("drain gpufleet acceptance:")

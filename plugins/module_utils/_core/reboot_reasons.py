@@ -22,6 +22,7 @@ Kind = Literal[
     "removed",
     "maintenance",
     "system_update",
+    "scheduled",
 ]
 
 #: Each completes "reboot, because …".
@@ -40,6 +41,7 @@ _CLAUSES: dict[Kind, str] = {
     "removed": "{} has been removed, and is still loaded",
     "maintenance": "the maintenance asks for it",
     "system_update": "an update of the system asks for it",
+    "scheduled": "a reboot has been scheduled for later",
 }
 #: Release 0.1.0 stored only sentences. These are a file format, and stay as they are when a clause is reworded.
 _STORED_SENTENCES: dict[Kind, str] = {

@@ -102,7 +102,7 @@ _WORD_OF: dict[Kind, str] = {
 _OTHER_NODES = "other_nodes"
 _MAY_BE_A_MONITOR: frozenset[Kind] = frozenset(("gpu_process", "gpu_container"))
 _SURELY_A_JOB: frozenset[Kind] = frozenset(("slurm_step", "slurm_job", "batch_job"))
-IGNORABLE = (*_WORD_OF.values(), _OTHER_NODES)
+IGNORABLE = (*dict.fromkeys(_WORD_OF.values()), _OTHER_NODES)
 #: The option of a module that takes that setting.
 IGNORED_WORK = {"ignored_work": {"type": "list", "elements": "str", "choices": list(IGNORABLE), "default": []}}
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any, Mapping
 
 from .._boot import requests
 from .._core import clock
-from .._core.files import Changes
+from .._core.errors import GpufleetError
+from .._core.files import Changes, peek
 from .._core.reboot_reasons import RebootReason
 from .._journal import claim
 from .._journal.maintenance import BEGUN, DONE, ENDED, FAILED, OPEN, Record
@@ -15,6 +17,8 @@ from .._platform import conventions
 from .._probes import kernels, system
 
 _REQUEST = "maintenance"
+SCHEDULED_SHUTDOWN = "/run/systemd/shutdown/scheduled"
+_REBOOTS = ("reboot", "kexec")
 
 
 def begin(run_id: str, planned: Mapping[str, Any], baseline: Mapping[str, Any]) -> Record:
@@ -46,6 +50,9 @@ def finish_tasks(run_id: str, request: str, is_reboot_asked: bool, changes: Chan
     asked = [RebootReason("maintenance")] if record.reboot_from == system.boot_id() else []
     # Or the request of an earlier boot would count as one that a reboot has failed to meet.
     requests.withdraw(_REQUEST, changes)
+    if (mode := _scheduled_shutdown()) not in (None, *_REBOOTS):
+        remedy = "Let it happen and start the node again, or cancel it with `shutdown -c`."
+        raise GpufleetError(f"A shutdown ({mode}) is scheduled, and would end the node's next jobs.", remedy)
     if reasons := [*asked, *reasons_of_the_system()]:
         requests.ask(_REQUEST, reasons, changes)
     return record
@@ -56,7 +63,16 @@ def reasons_of_the_system() -> list[RebootReason]:
     upcoming = kernels.boot_candidates()
     if kernels.running() not in upcoming:
         return [RebootReason("kernel", (upcoming[0],))]
+    # Or it would come when the node has jobs again.
+    if _scheduled_shutdown() in _REBOOTS:
+        return [RebootReason("scheduled")]
     return [RebootReason("system_update")] if os.path.exists(conventions.here().REBOOT_FLAG) else []
+
+
+def _scheduled_shutdown() -> str | None:
+    """The mode of what `shutdown +N` has asked logind for. `shutdown -k` only warns the users."""
+    found = re.search(r"^MODE=(\S+)", peek(SCHEDULED_SHUTDOWN), re.MULTILINE)
+    return found[1] if found and not found[1].startswith("dry-") else None
 
 
 def fail(run_id: str, reason: str) -> Record:

@@ -41,7 +41,17 @@ def with_duration(item: Finding, run: RunState) -> Finding:
         **item,
         "found": f"{item['found']}\nFrom a test at the level {test['level']}, with {test['duration_s']} s of load.",
     }
-    return measured(cast("Finding", noted), {WHOLE_NODE: {"duration_s": test["duration_s"]}})
+    return measured(cast("Finding", noted), {WHOLE_NODE: {"duration_s": test["duration_s"], "gpus": _gpu_count(run)}})
+
+
+def _gpu_count(run: RunState) -> int:
+    return len(run.outcome("acceptance_stress").get("gpus") or ())
+
+
+def _misses_a_gpu(item: Finding, run: RunState) -> bool:
+    """Whether the GPU that failed may be one that this run has not loaded, since it is ignored or has left the bus."""
+    is_ignored = not set(item.get("devices", ())).isdisjoint(run.setting("gpufleet_ignored_gpus") or ())
+    return is_ignored or _gpu_count(run) < item.get("figures", {}).get(WHOLE_NODE, {}).get("gpus", 0)
 
 
 def _duration_s(item: Finding) -> float:
@@ -50,6 +60,8 @@ def _duration_s(item: Finding) -> float:
 
 def is_repeated(item: Finding, run: RunState) -> bool:
     """Whether this run has made, to its end, a test that would have shown the failure again."""
+    if _misses_a_gpu(item, run):
+        return False
     if not is_of_the_gpus(item):
         found = run.outcome(item["step"]).get("findings") or ()
         if same := [new for new in found if (new["check"], new["subject"]) == (item["check"], item["subject"])]:

@@ -36,7 +36,11 @@ def refusals(run: RunState) -> list[Finding]:
     """Why the run must leave the node alone, whether or not it is idle: another run has it, or an upgrade."""
     if blockers := [item for item in run.plan["findings"] if is_bad(item) and item["check"] == "claim"]:
         return blockers
-    return [untested("An upgrade has not ended on it.")] if list(owners.unfinished(run.node.upgrade)) else []
+    return (
+        [untested("An upgrade or a maintenance has not ended on it.")]
+        if list(owners.unfinished(run.node.upgrade))
+        else []
+    )
 
 
 def obstacles(survey: Mapping[str, Any], pods: Mapping[str, Any]) -> list[Finding]:

@@ -47,8 +47,10 @@ def _site_tasks(run: RunState, plan: NodePlan) -> Iterator[Item]:
     }
     yield from (Item("tasks", path, reason=f"it is {setting}") for setting, path in files.items() if path)
     if any(files.values()):
-        what = "whether it reboots, and " if own and work and not work.reboots else ""
-        yield Item("unknown", f"{what}what your tasks change", reason="a dry run does not run them")
+        yield Item("unknown", "what your tasks change", reason="a dry run does not run them")
+    # A board must hear of a reboot that may come, and a pipeline that allows none must stop.
+    if own and work and not work.reboots:
+        yield Item("reboot", reason="your tasks may need it; if they do not, there is none")
 
 
 def _reboots(run: RunState, plan: NodePlan, items: Sequence[Item]) -> Iterator[Item]:
@@ -75,5 +77,4 @@ def _reboots(run: RunState, plan: NodePlan, items: Sequence[Item]) -> Iterator[I
         reason = "the old drivers may have to wait until the old kernel runs"
         yield Item("unknown", "whether it reboots once or twice", reason=reason)
     elif loaded and not reasons and any(item.kind == "remove" for item in items):
-        reason = "the old packages may have the other kind of kernel modules"
-        yield Item("unknown", "whether it reboots", reason=reason)
+        yield Item("reboot", reason="the old packages may have the other kind of kernel modules; if not, there is none")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -33,6 +34,8 @@ _WITH_A_VALUE = {
 _ANSIBLES_DEFAULTS = {"connection": "ssh", "become_method": "sudo"}
 #: A proxy command in one of these may have a password, so the command shows a placeholder.
 _NOT_REPEATED = ("ssh_common_args", "ssh_extra_args")
+#: With these, the next command would not do what its finding says.
+_FOR_ONE_RUN = ("acceptance_release", "maintenance_repeat")
 #: Beside our own settings, these variables are known to be no secret. Any other may be one.
 _ANSIBLES_PLAIN = ("ansible_user", "ansible_port", "ansible_become", "ansible_connection", "ansible_python_interpreter")
 
@@ -79,6 +82,10 @@ def _variables(given: Sequence[str]) -> Iterator[str]:
             yield from ("-e", f"@{_shortened(text[1:])}")
             continue
         values = from_yaml(text) if text.startswith("{") else parse_kv(text)
+        kept = {name: value for name, value in values.items() if name not in _FOR_ONE_RUN}
+        if not kept:
+            continue
+        repeated = text if kept == values else json.dumps(kept, default=str)
         known = {*loader.names(), *_ANSIBLES_PLAIN}
         withheld = any(name not in known or secrets.may_hold_one(name, value) for name, value in values.items())
-        yield from ("-e", f"@FILE_WITH_{'_AND_'.join(map(str, values))}" if withheld else text)
+        yield from ("-e", f"@FILE_WITH_{'_AND_'.join(map(str, values))}" if withheld else repeated)

@@ -35,6 +35,9 @@ def with_next_run(item: Entry, run: RunState) -> Entry:
 
 
 def _default_run(item: Entry, run: RunState) -> Run | None:
+    # Only the operator knows the command that began it.
+    if (item["check"], item["subject"]) == (PENDING, "maintenance"):
+        return None
     step = registry.STEPS.get(item.get("step", ""))
     if run.mode is Mode.UNINSTALL:
         # Any other run would install the node again. What only warns is not cured by repeating this one.

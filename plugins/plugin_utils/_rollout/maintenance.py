@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils._core import clock
 from ...module_utils._core.findings import Finding, finding
 from ...module_utils._journal import maintenance as record
+from .._core.refusal import refusal
 from .._run.run_state import RunState
 from . import site_tasks
 
@@ -39,6 +40,19 @@ def asked_of(run: RunState, extra_variables: Mapping[str, Any]) -> Work:
     reboots = not tasks if chosen is None else bool(chosen)
     selection = hashlib.sha256("\n".join(sorted(run.variables["ansible_play_hosts_all"])).encode()).hexdigest()
     return Work(site_tasks.digest(tasks, reboots, extra_variables), selection, tasks, reboots)
+
+
+def slips(run: RunState, typed_tasks: Any) -> list[Finding]:
+    """Mistakes that would turn the maintenance into a reboot of every node. `typed_tasks` is maintenance_tasks."""
+    found: list[Finding] = [
+        {**item, "status": "fail"}
+        for item in run.plan["findings"]
+        if item["check"] == "settings" and item["subject"].lower().startswith("maint")
+    ]
+    if isinstance(typed_tasks, str) and not typed_tasks.strip():
+        remedy = "Name the file. For a reboot with no tasks, leave the setting out."
+        found.append(refusal("maintenance_tasks", "a file with a list of tasks", "it is empty", remedy))
+    return found
 
 
 def was_done(run: RunState, work: Work) -> bool:

@@ -7,6 +7,18 @@
 - name: Run the hook before the drain
   ansible.builtin.import_tasks: before_drain.yml
 
+# Someone may have lifted that drain by hand. Ours would then be the only one, and lifting it would bring jobs.
+- name: Give a node that an acceptance test holds that test's drain
+  ansible.builtin.include_role:
+    name: gpufleet.cluster.drain
+  vars:
+    _drain_owner: acceptance
+    _drain_state: drained
+    _drain_reason: it has not passed
+    _drain_relabel: false
+    _drain_waits: false
+  when: _gpufleet_plan.node.acceptance.hold | default(none) is mapping
+
 - name: Drain
   ansible.builtin.import_role:
     name: gpufleet.cluster.drain

@@ -32,7 +32,7 @@ RELEASED = {
         Why("peer_traffic"),
     ],
 }
-NEWER = [Why("removed", ("OFED",)), Why("maintenance"), Why("system_update")]
+NEWER = [Why("removed", ("OFED",)), Why("maintenance"), Why("system_update"), Why("scheduled")]
 EVERY = [*(reason for reasons in RELEASED.values() for reason in reasons), *NEWER]
 
 

@@ -16,8 +16,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import kernels, system
 from ansible_collections.gpufleet.cluster.plugins.module_utils._upgrade import maintenance_steps as steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._guard import owners
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import commands
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout import gate, node_plan
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._report import commands, invocation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout import gate, maintenance, node_plan
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout.maintenance import Work
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state import PLAN, RunState
 from tests.unit.nodes import TODAY, converged, planned
@@ -133,6 +133,8 @@ class Node:
         monkeypatch.setattr(kernels, "running", lambda: "old")
         monkeypatch.setattr(kernels, "boot_candidates", lambda: [self.next_kernel])
         monkeypatch.setattr(conventions, "REBOOT_FLAG", str(flag))
+        self.scheduled = flag.with_name("scheduled")
+        monkeypatch.setattr(steps, "SCHEDULED_SHUTDOWN", str(self.scheduled))
         claim.take({"id": "run"}, "")
 
     def begin(self, work=PATCH, findings=()):
@@ -179,3 +181,31 @@ def test_the_system_asks_for_a_reboot_by_its_flag_or_by_a_new_kernel(node):
     assert node.reasons(is_asked=False) == ["system_update"]
     node.next_kernel = "new"
     assert node.reasons(is_asked=False) == ["kernel"]
+
+
+def test_a_scheduled_reboot_is_made_now_and_a_scheduled_power_off_fails_the_node(node):
+    node.begin()
+    node.scheduled.write_text("USEC=1798759863000000\nWARN_WALL=1\nMODE=reboot\n")
+    assert node.reasons(is_asked=False) == ["scheduled"]
+    node.scheduled.write_text("USEC=1798759863000000\nWARN_WALL=1\nMODE=poweroff\n")
+    with pytest.raises(GpufleetError, match="poweroff"):
+        node.reasons(is_asked=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "refused"),
+    [
+        ({"maintenance_tasks": ""}, True),
+        ({"maintenance_task": "a"}, True),
+        ({"maintenance_window": "a"}, False),
+        ({}, False),
+    ],
+)
+def test_a_slip_in_naming_the_tasks_does_not_become_a_reboot_of_every_node(settings, refused):
+    found = maintenance.slips(run_of(settings=settings), settings.get("maintenance_tasks"))
+    assert [(item["subject"], item["status"]) for item in found] == [(name, "fail") for name in settings if refused]
+
+
+def test_the_next_command_does_not_repeat_a_setting_that_is_for_one_run():
+    given = ["acceptance_release=true", "maintenance_repeat=true upgrade_batch_size=4"]
+    assert invocation.read({"extra_vars": given}, [])["options"] == ["-e", '{"upgrade_batch_size": "4"}']
