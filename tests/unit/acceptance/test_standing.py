@@ -148,3 +148,11 @@ def test_a_release_keeps_a_node_whose_load_could_not_be_stopped(cluster):
     cluster.accept(is_killed=True)
     cluster.release(dgx02={"acceptance_stop": {"failed": True}})
     assert (cluster.held(), cluster.fleet.failing()) == ({"dgx02"}, ["dgx02"])
+
+
+@pytest.mark.parametrize("how", ["ignored", "gone"])
+def test_a_test_that_leaves_the_gpu_out_does_not_clear_its_failure(failed, how):
+    [failure] = failed.records["dgx02"]["failures"]
+    failed.results["dgx02"] = loads.result("dgx02", gpus=2 if how == "ignored" else 1)
+    failed.settings["gpufleet_ignored_gpus"] = failure["devices"] if how == "ignored" else []
+    assert (failed.accept(duration_s=14400)["dgx02"], failed.records["dgx02"]["failures"]) == ("failed", [failure])
