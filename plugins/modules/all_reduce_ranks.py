@@ -55,7 +55,6 @@ progress:
 
 import re
 import signal
-import sys
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -92,7 +91,7 @@ def main() -> None:
         if params["state"] == "collected":
             # A cancelled run then ends the ranks too.
             for number in (signal.SIGHUP, signal.SIGTERM):
-                signal.signal(number, lambda *_arguments: sys.exit(1))
+                signal.signal(number, lambda *_arguments: module.fail_json(msg="The run was cancelled."))
             return {"progress": detached.collect(params["token"], params["wait"])}
         share = Share(**fields.by_name(Share, params))
         seen = isolated.call(lambda: who_is_hurt(Act.TEST), _GUARD_S)

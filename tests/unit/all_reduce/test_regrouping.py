@@ -1,5 +1,6 @@
 """The search on simulated fleets. A world is a function from a group to its symptom, or None."""
 
+import functools
 import itertools
 import random
 from collections import Counter
@@ -104,13 +105,15 @@ def test_a_fault_of_a_pair_blames_neither(pair):
 
 @pytest.mark.parametrize("symptom", SYMPTOMS)
 def test_a_switch_that_cuts_the_team_blames_no_node_wherever_its_nodes_are(symptom):
+    def cut(behind, nodes):
+        return symptom if nodes & behind and nodes - behind else None
+
     rng = random.Random(symptom)
     for seed in range(60):
         count = rng.choice([4, 5, 8, 16, 33])
         size = rng.randint(2, count // 2)
         behind = set(rng.sample(range(count), size) if seed % 2 else range(seed % 3, seed % 3 + size))
-        world = lambda nodes, behind=behind: symptom if nodes & behind and nodes - behind else None  # noqa: E731
-        guilty, suspects, _rounds = play(count, world, seed)
+        guilty, suspects, _rounds = play(count, functools.partial(cut, behind), seed)
         assert not guilty, (count, behind)
         assert symptom == "slow" or behind <= set(suspects) or set(range(count)) - behind <= set(suspects)
 
@@ -120,16 +123,15 @@ def test_neighbours_that_all_fail_may_share_a_switch():
 
 
 def test_a_fault_that_comes_and_goes_blames_no_innocent_node_and_is_never_ok():
+    def world(rng, shown, nodes):
+        if 5 in nodes and len(nodes) > 1 and rng.random() < 0.5:
+            shown.append(nodes)
+            return "wrong"
+        return None
+
     for seed in range(100):
-        rng, shown = random.Random(seed), []
-
-        def world(nodes, rng=rng, shown=shown):
-            if 5 in nodes and len(nodes) > 1 and rng.random() < 0.5:
-                shown.append(nodes)
-                return "wrong"
-            return None
-
-        guilty, suspects, _rounds = play(12, world, seed)
+        shown = []
+        guilty, suspects, _rounds = play(12, functools.partial(world, random.Random(seed), shown), seed)
         assert guilty <= {5}
         assert (5 in {*guilty, *suspects}) == bool(shown)
 

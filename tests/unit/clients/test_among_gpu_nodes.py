@@ -17,7 +17,6 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._run.run_state im
 from tests.unit.apt_sandbox import Deb
 from tests.unit.guard.test_fleet import IDLE, MANAGER, SERVER, doing, variables
 from tests.unit.nodes import TODAY, bare, converged, planned
-from tests.unit.packages.conftest import pin  # noqa: F401
 from tests.unit.report.runs import whole_run
 from tests.unit.test_adoption import STACK, adopt, by_hand, read
 
@@ -35,7 +34,7 @@ def test_a_client_owes_its_checks_and_none_that_needs_a_gpu(mode, missing):
     assert (node["standing"] == "ok", node["is_client"], node["is_gpu_node"]) == (missing is None, True, False)
 
 
-def peer(name, nccl="2.28.3", pin=None, **facts):  # noqa: F811
+def peer(name, nccl="2.28.3", pin=None, **facts):
     is_client = name.startswith("login")
     own = {"driver": None, "kernel": name, "gpu_ids": []} if is_client else {"driver": "580.178.04", "kernel": "6.8"}
     return outliers.Peer(name, {"nccl": nccl, **own, **facts}, pins={"nccl": pin}, is_client=is_client)
@@ -75,7 +74,7 @@ def test_a_login_on_a_client_does_not_keep_an_export_and_one_on_a_gpu_node_does(
     assert [reason.host for reason in fleet.by_survey(Act.WITHDRAW, given).reasons] == ["c"]
 
 
-def test_a_library_is_not_replaced_under_a_program_without_consent(sandbox, pin, monkeypatch):  # noqa: F811
+def test_a_library_is_not_replaced_under_a_program_without_consent(sandbox, pin, monkeypatch):
     monkeypatch.setattr(workloads, "probe", workloads.Workloads)
     debs = (Deb("libnccl2", at, files={f"usr/lib/libnccl.so.{at}": at}) for at in ("2.28", "2.30"))
     sandbox.add_source(sandbox.repository("cuda", *debs))

@@ -1,0 +1,3 @@
+from tests.unit.packages.conftest import pin
+
+__all__ = ["pin"]
