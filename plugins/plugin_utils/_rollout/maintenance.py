@@ -44,8 +44,8 @@ def asked_of(run: RunState, extra_variables: Mapping[str, Any]) -> Work:
 
 def slips(run: RunState, typed_tasks: Any) -> list[Finding]:
     """Mistakes that would turn the maintenance into a reboot of every node. `typed_tasks` is maintenance_tasks."""
-    found: list[Finding] = [
-        {**item, "status": "fail"}
+    found = [
+        refusal(item["subject"], item["expected"], item["found"], item["remedy"])
         for item in run.plan["findings"]
         if item["check"] == "settings" and item["subject"].lower().startswith("maint")
     ]
