@@ -123,6 +123,8 @@ def test_busy_nodes_are_left_alone_and_a_killed_run_is_finished_or_released(lab,
     site.run(f"--limit={THIRD}", playbook=VERIFY, status=2)
     assert standings(site) == {THIRD: "pending"}
     accept(site, acceptance_release=True, **both)
+    # Slurm marks a resumed node with a star until it has heard from it.
+    schedulers.await_success(lab, FIRST, "! sinfo --noheader --format=%t | grep -F '*'")
     assert ([slurm(lab, host) for host in NODES], cordoned(lab)) == ([IDLE] * 3 + ["drain bad fan"], [])
     assert [lab.sh(host, LOADS) for host in NODES] == [""] * 4
     assert stored(lab, THIRD, "acceptance")["hold"] is None
