@@ -4,7 +4,9 @@
     msg: >-
       An upgrade, a rollback or maintenance cannot run in part.
       Remove --skip-tags, and all tags but {{ _upgrade_tags | join(', ') }}.
-  when: ansible_skip_tags | length > 0 or (ansible_run_tags | list != ['all'] and ansible_run_tags | difference(_upgrade_tags + ['upgrade', 'rollback', 'maintain']) != [])
+  when: >-
+    ansible_skip_tags | length > 0
+    or (ansible_run_tags | list != ['all'] and ansible_run_tags | difference(_upgrade_tags + ['upgrade', 'rollback', 'maintain']) != [])
   run_once: true
 
 - name: Forget an earlier rollout of this playbook
