@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,10 +15,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._packages import 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.pinned_set import PinnedSet
 from ansible_collections.gpufleet.cluster.plugins.module_utils._packages.record import Record
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform import stage
+from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian import kernels as layout
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian import pins
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.model import Request
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.sources import Sources
-from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import workloads
+from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import kernels, workloads
 from ansible_collections.gpufleet.cluster.plugins.module_utils._upgrade import restore, snapshot, staging
 from ansible_collections.gpufleet.cluster.plugins.modules import upgrade_packages
 from tests.unit.apt_sandbox import Deb, architecture
@@ -116,6 +118,24 @@ def test_a_second_beginning_keeps_the_first_snapshot(sandbox, upstream):
         prepare(request("b", B))
         install(request("b", B))
     go_back()
+    assert state(sandbox) == before
+
+
+def test_a_rollback_whose_kernel_has_been_removed_is_refused_and_changes_nothing(sandbox, upstream, monkeypatch):
+    old, new = "6.8.0-90-generic", "6.8.0-94-generic"
+    upstream.publish(*branch("b", B))
+    prepare(request("b", B))
+    install(request("b", B))
+    replace(journal.Journal.load(), kernel=old).save()
+    before, images = state(sandbox), [new, old]
+    monkeypatch.setattr(kernels, "running", lambda: new)
+    monkeypatch.setattr(layout, "bootable", lambda: images)
+    assert restore.dry_run()["lacks"] == []
+
+    images.remove(old)
+    assert restore.dry_run()["lacks"] == [f"kernel {old}"]
+    with pytest.raises(GpufleetError, match=old):
+        go_back()
     assert state(sandbox) == before
 
 
