@@ -69,6 +69,19 @@ def test_a_kernels_parts_are_keyed_by_their_release():
     assert [keys.name_of(item.rpm.key) for item in found] == ["dkms", "kernel-core"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[main]\nexclude="kernel* slurm*"\n',
+        "\ufeff[main] # [ours]\r\nexclude = 'kernel*, slurm*'\r\n",
+        "[main]\nexclude=kernel*\n  slurm*\nEXCLUDE=a name that dnf does not know\n",
+        "[main]\nexclude=old\n[main]\nexclude=kernel* slurm*\n",
+    ],
+)
+def test_an_exclude_counts_however_dnf_lets_it_be_written(text):
+    assert dnf_conf.words(dnf_conf.parse(text, dnf_conf.MAIN)["main"]["exclude"]) == ["kernel*", "slurm*"]
+
+
 def test_no_text_crashes_a_parser():
     generator = random.Random(2)
     pieces = [*"()[]=-:.*!@;# \t\t\t\n", "1", "a", " or ", " if ", " else ", " >= ", "\t1\t", "[main]\n"]

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import configparser
 import re
 
 from ..._core.errors import GpufleetError
 from ..._core.files import read_text
+from . import ini
 
 MAIN = "/etc/dnf/dnf.conf"
 
 
 def parse(text: str, path: str) -> dict[str, dict[str, str]]:
-    """By section and key. As in dnf, a section may come twice, and the last value of a key counts."""
-    parser = configparser.RawConfigParser(strict=False, delimiters=("=",), empty_lines_in_values=False)
+    """By section and key."""
     try:
-        parser.read_string(text.lstrip("\ufeff"))
-    except configparser.Error as error:
-        # The parser's own message quotes the line, which may hold a password.
-        raise GpufleetError(f"{path} has a line that dnf cannot read.", "`dnf repolist` names it.") from error
-    return {name: dict(parser[name]) for name in parser.sections()}
+        return {name: section.options for name, section in ini.parse(text).items()}
+    except ValueError as error:
+        raise GpufleetError(f"dnf cannot read {path}: {error}.", "Correct it.") from error
 
 
 def read(path: str) -> dict[str, dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Reads dnf's .repo files as libdnf's iniparser.cpp does, and switches entries on and off reversibly."""
+"""Reads the entries of dnf's .repo files, and switches them on and off reversibly."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from typing import Mapping
 
 from ...urls import location, split
+from .. import ini
 
 #: How the comment begins that stands above each line that the collection has written into a site's file.
 ENABLED, DISABLED = "# Enabled by gpufleet.cluster", "# Disabled by gpufleet.cluster"
 _IN_PLACE_OF = ", in place of: "
 _TRUE, _FALSE = ("1", "yes", "true", "on"), ("0", "no", "false", "off")
-_BLANK = " \t\r\n"
-_HEADING = re.compile(r"\[([^\]]+)\][ \t\r]*(?:[#;].*)?")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::([+-])([^{}]*))?\})", re.ASCII)
 
 
@@ -67,48 +66,22 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(value, text)
 
 
-def _lines(text: str) -> list[str]:
-    """Only a line feed ends a line."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
 def parse(path: str, text: str, variables: Mapping[str, str]) -> list[Entry]:
     """Every section, [main] included. Raises ValueError for a file that dnf cannot parse, and so skips whole."""
-    sections: dict[str, Entry] = {}
-    entry, option = None, ""
-    lines = _lines(text.lstrip("\ufeff"))
-    for number, line in enumerate(lines):
-        content = line.strip(_BLANK)
-        heading = _HEADING.fullmatch(content)
-        if line[0] in "#;\n":
-            option = ""
-        elif heading:
-            entry = sections.setdefault(heading[1], Entry(path, expand(heading[1], variables), heading_line=number))
-            option = ""
-        elif not content:
-            continue
-        elif entry and line[0] in _BLANK and option and content[0] != "[":
-            entry.options[option] += f"\n{content}"
-        elif entry and line[0] not in f"{_BLANK}[=" and "=" in line:
-            option, value = (part.strip(_BLANK) for part in line.split("=", 1))
-            entry.options[option], entry.option_lines[option] = value, number
-        else:
-            raise ValueError(f"line {number + 1} is neither a [heading], an option nor a comment")
-    for item in sections.values():
-        item.options = {name: expand(_unquoted(value), variables) for name, value in item.options.items()}
-        mark = ENABLED if item.is_enabled else DISABLED
+    found, lines = [], ini.lines(text)
+    for name, item in ini.parse(text).items():
+        options = {option: expand(value, variables) for option, value in item.options.items()}
+        entry = Entry(path, expand(name, variables), options, "", item.heading_line, item.option_lines)
+        mark = ENABLED if entry.is_enabled else DISABLED
         if "enabled" in item.option_lines and lines[item.option_lines["enabled"] - 1].startswith(mark):
-            item.mark = mark
-    return list(sections.values())
-
-
-def _unquoted(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
+            entry.mark = mark
+        found.append(entry)
+    return found
 
 
 def switch(text: str, entry: Entry, is_enabled: bool) -> str:
     """The text that `entry` was parsed from, with that entry switched. The comment keeps the line that it replaces."""
-    lines, at = _lines(text), entry.option_lines.get("enabled")
+    lines, at = ini.lines(text), entry.option_lines.get("enabled")
     mark, line = (ENABLED, "enabled=1") if is_enabled else (DISABLED, "enabled=0")
     if at is None:
         lines[entry.heading_line] = f"{lines[entry.heading_line].rstrip(chr(10))}\n{mark}\n{line}\n"
@@ -140,5 +113,5 @@ def section(name: str, options: Mapping[str, str]) -> str:
 
 
 def override(text: str, entry: Entry, options: Mapping[str, str]) -> str:
-    heading = _HEADING.fullmatch(_lines(text.lstrip("\ufeff"))[entry.heading_line].strip(_BLANK))
-    return f"{text}\n{section(heading[1] if heading else entry.id, options)}"
+    heading = ini.heading(ini.lines(text.lstrip("\ufeff"))[entry.heading_line])
+    return f"{text}\n{section(heading or entry.id, options)}"

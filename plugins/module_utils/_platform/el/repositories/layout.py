@@ -7,14 +7,12 @@ import os
 from dataclasses import dataclass
 from typing import Mapping
 
-from ...._core.errors import GpufleetError
 from ...._core.files import list_dir, read_text
 from ...detection import os_release
-from .. import conventions
+from .. import conventions, dnf_conf
 from . import entries
 from .entries import Entry
 
-MAIN_FILE = "/etc/dnf/dnf.conf"
 KEY_FOLDER = "/etc/pki/rpm-gpg"
 #: How the ids of our repositories begin.
 PREFIX = "gpufleet-"
@@ -34,11 +32,8 @@ class Layout:
 
     @classmethod
     def read(cls) -> Layout:
-        try:
-            sections = entries.parse(MAIN_FILE, read_if_allowed(MAIN_FILE), {})
-        except ValueError as error:
-            raise GpufleetError(f"dnf cannot read {MAIN_FILE}: {error}.", "Correct it.") from error
-        main = next((item for item in sections if item.id == "main"), Entry(MAIN_FILE, "main"))
+        sections = dnf_conf.parse(read_if_allowed(dnf_conf.MAIN), dnf_conf.MAIN)
+        main = Entry(dnf_conf.MAIN, "main", sections.get("main", {}))
         variable_folders = list(map(os.path.normpath, main.words("varsdir") or _VARIABLE_FOLDERS))
         variables = _variables(variable_folders)
         return cls(
@@ -53,7 +48,7 @@ class Layout:
         """The text of each file that may hold entries, in the order in which dnf reads them."""
         paths = [path for folder in self.repository_folders for path in glob.glob(f"{glob.escape(folder)}/*.repo")]
         paths.sort(key=lambda path: os.path.splitext(path)[0].split("/"))
-        return {path: read_if_allowed(path) for path in (MAIN_FILE, *paths)}
+        return {path: read_if_allowed(path) for path in (dnf_conf.MAIN, *paths)}
 
     def entries(self, files: Mapping[str, str] | None = None) -> list[Entry]:
         """The repositories in these files, or in the node's. Of two with one id, dnf takes the first."""

@@ -8,9 +8,10 @@ import os
 import shutil
 from typing import Collection, Iterable
 
+from .. import dnf_conf
 from . import entries, origins
 from .entries import Entry
-from .layout import MAIN_FILE, PREFIX, Layout, cache_folders
+from .layout import PREFIX, Layout, cache_folders
 from .plan import Plan
 
 
@@ -24,7 +25,7 @@ class PrivateState:
         self.lists = os.path.join(directory, "cache")
         os.mkdir(self.lists)
         self.settings = {
-            "config_file_path": self._root + MAIN_FILE,
+            "config_file_path": self._root + dnf_conf.MAIN,
             "reposdir": ",".join(self._root + folder for folder in layout.repository_folders),
             "varsdir": ",".join([*layout.variable_folders, self._root + layout.variable_folders[-1]]),
             "cachedir": self.lists,
