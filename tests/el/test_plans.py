@@ -158,6 +158,20 @@ def test_the_libraries_the_tools_and_doca_resolve_and_pin_all_that_is_nvidias(ba
     inside(bare, check)
 
 
+def test_a_runfile_or_an_archive_brings_tar_which_a_minimal_installation_lacks(bare):
+    file = {"url": "/srv/file", "sha256": "0" * 64}
+    from_files = [
+        {"nvidia_driver_version": "580.178.04", "nvidia_driver_runfile": file},
+        {"cuda_versions": [{"version": "13.0.2", **file}]},
+        {"cudnn_version": "9.14.0.64", "cudnn_archive": file},
+    ]
+
+    def check(node):
+        return ["tar" in node.set("nvidia_driver", **settings)[1] for settings in ({}, *from_files)]
+
+    assert inside(bare, check) == [False, True, True, True]
+
+
 def test_what_is_not_offered_is_refused_with_what_is(bare):
     def check(node):
         (refusal,) = node.blockers(nvidia_driver_version="580.82.07", **NO_LIBRARIES)

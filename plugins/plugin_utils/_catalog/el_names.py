@@ -78,5 +78,6 @@ EL = Names(
     engine="podman",
     has_docker=False,
     for_holds=("python3-dnf-plugin-versionlock",),
+    for_archives=("tar",),
     flavours={_OPEN: "open", _PROPRIETARY: "proprietary"},
 )

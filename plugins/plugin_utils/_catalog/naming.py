@@ -83,6 +83,8 @@ class Names:
     has_docker: bool = True
     #: What the package manager needs in order to hold a version.
     for_holds: tuple[str, ...] = ()
+    #: What unpacks a runfile or an archive, where a minimal installation lacks it.
+    for_archives: tuple[str, ...] = ()
     #: The kind of kernel modules by package, where a package can be installed whole although its build has failed.
     flavours: Mapping[str, str] = field(default_factory=dict)
 

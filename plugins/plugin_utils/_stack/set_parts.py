@@ -72,8 +72,9 @@ def for_modules(node: Node, modules: Iterable[str]) -> list[str]:
     return [name for name, kernel in extras.items() if name in node.packages or needed.intersection(kernel.lacks)]
 
 
-def add_tools_for_holds(sets: Collection[PackageSet], node: Node) -> None:
-    """Any set may be the first that a node gets, and its holds must take effect."""
-    for tool in names.of(node.os.id).for_holds:
+def add_tools(sets: Collection[PackageSet], node: Node, has_archives: bool) -> None:
+    """Any set may be the first or the only one that a node gets, so each brings what holds and archives need."""
+    system = names.of(node.os.id)
+    for tool in (*system.for_holds, *(system.for_archives if has_archives else ())):
         for rules in (item["rules"] for item in sets):
             rules["requires"] = [*rules.get("requires", ()), tool]

@@ -177,7 +177,7 @@ def _resolve(
         package_sets.for_client(sets, context.running_programs)
     if purpose.kernel:
         sets[KERNEL_SET] = {"name": KERNEL_SET, "packages": [], "rules": {"requires": list(purpose.kernel["packages"])}}
-    set_parts.add_tools_for_holds(sets.values(), node)
+    set_parts.add_tools(sets.values(), node, has_archives=bool(stack.unpackaged))
     if purpose.swaps:
         for item in sets.values():
             item["rules"].pop("defer", None)

@@ -109,6 +109,8 @@ def applications(system: System) -> list[Package]:
         Package("git", f"2.43.0-1{dist}", files=_DEBIAN["git"]),
         Package("podman", f"5:5.4.0-1{dist}", files={"/usr/bin/podman": program("podman", "main", "5.4.0")}),
         Package("python3-devel", _python(system), [f"python3 = {_python(system)}"], source="python3"),
+        # Its program is in the root file system, although a minimal installation has neither.
+        Package("tar", f"2:1.34-7{dist}"),
         munge(system, 1),
         *stubs(desktop, dist),
     ]
