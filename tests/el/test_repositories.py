@@ -282,6 +282,19 @@ def test_the_stream_that_a_site_has_enabled_still_holds_its_own_dnf_and_not_ours
     assert "nvidia-driver-common" in offered_privately(root, spec(cuda))
 
 
+def test_our_epel_does_not_override_the_systems_streams(root):
+    ours, epels = Package("nodejs", "20-1.el9"), Package("nodejs", "24-1.el9")
+    system, epel = root.repository("appstream"), root.repository("epel", key="epel")
+    system.modules = module("nodejs", {"20": [ours]})
+    system.publish(ours)
+    epel.publish(epels)
+    root.add(system)
+    root.sh("dnf -y module enable nodejs:20; dnf -y install nodejs")
+    converge(root, spec(epel, signed="packages", fallback=True))
+    root.sh("dnf -y upgrade")
+    assert root.installed()["nodejs"] == ours.version
+
+
 def test_the_sites_own_epel_is_respected_and_its_siblings_do_not_count(root):
     epel = root.repository("epel", key="epel")
     wanted = spec(epel, signed="packages", fallback=True)

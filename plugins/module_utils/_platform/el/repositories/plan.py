@@ -141,6 +141,8 @@ class Plan:
         replaced = [
             entry for entry in others if (entry.is_enabled or entry.mark) and entry.locations & _claimed(repository)
         ]
+        has_streams = origins.of_ours(name) == origins.NVIDIA
+        obeys_stream = has_streams and self.layout.has_chosen_stream()
         options = {
             "name": f"{name} (gpufleet.cluster)",
             "baseurl": repository.url.replace(",", "%2C"),
@@ -149,14 +151,15 @@ class Plan:
             "gpgkey": " ".join(f"file://{key_path}" for key_path in key_paths),
             # An outage of this repository must not stop the site's own updates.
             "skip_if_unavailable": "1",
-            # It would end the filter that keeps the site's own dnf on its stream. Private state always has it.
-            "module_hotfixes": "0" if self.layout.has_chosen_stream() else "1",
+            # It ends the filter that keeps the site's own dnf on its streams. Private state always has it.
+            "module_hotfixes": "1" if has_streams and not obeys_stream else "0",
             **_filters(repository, replaced),
             **self._access(repository, given, replaced),
         }
         # With these on record, a listed key that is not published yet is looked for once, and not on every run.
         record = f"# Trusts: {' '.join(pins)}\n# Keys from: {' '.join(repository.key_urls)}\n"
-        self.drop_ins[path] = f"# {HEADER}\n{record}{entries.section(PREFIX + name, options)}"
+        note = "# module_hotfixes is off, since a stream of nvidia-driver has been chosen.\n" if obeys_stream else ""
+        self.drop_ins[path] = f"# {HEADER}\n{record}{note}{entries.section(PREFIX + name, options)}"
         is_lost = any(key_file(name, pin) in read_if_allowed(path) for pin in pins if pin not in trusted)
         is_unsought = len(trusted) < len(pins) and record not in read_if_allowed(path)
         wants_keys = fetched is None and (not trusted or is_lost or is_unsought)
