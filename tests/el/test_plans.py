@@ -182,6 +182,18 @@ def test_what_is_not_offered_is_refused_with_what_is(bare):
     inside(bare, check)
 
 
+def test_a_node_that_would_boot_its_rescue_entry_is_refused_for_that_alone(bare):
+    rescue = "0-rescue-9c1803dbf118410698cc6c74b5f5100d"
+
+    def check(node):
+        facts = {"boot_candidates": [rescue], "kernels": {**node.facts.kernels, rescue: kernels.describe(rescue)}}
+        return node.blockers(facts, **NO_LIBRARIES)
+
+    (refusal,) = inside(bare, check)
+    assert refusal["check"] == "driver.next_boot"
+    assert f"--set-default /boot/vmlinuz-{SYSTEMS[bare.system].kernel.release}" in refusal["remedy"]
+
+
 def test_a_kernel_whose_build_tree_is_in_the_vault_is_refused_until_the_vault_is_added(bare_node):
     system, old = SYSTEMS["rocky9"], SYSTEMS["rocky9"].withdrawn_kernel
     vault = {path.split("/")[3]: f"{bare_node.url}/{path}" for path in offer.repositories("rocky9") if "vault" in path}

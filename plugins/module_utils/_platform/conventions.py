@@ -61,6 +61,10 @@ class Conventions(Protocol):
     CHECK_DEPENDENCIES_COMMAND: str
     #: Where and how a kernel option is changed by hand, as the end of a sentence.
     KERNEL_OPTIONS_HINT: str
+    #: How the release of a rescue entry's kernel begins. No package owns it, so nothing can be built for it.
+    RESCUE_PREFIX: tuple[str, ...]
+    #: How to make the kernel {release} the default.
+    DEFAULT_KERNEL_REMEDY: str
     #: For a kernel whose headers no repository offers.
     MISSING_HEADERS_REMEDY: str
 

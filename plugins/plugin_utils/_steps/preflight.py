@@ -44,9 +44,11 @@ def findings(node: Node, stack: Stack | None, plan: Mapping[str, Any], offers: M
     room = checks.disk_space(
         node, offers["installed_bytes"], offers["download_bytes"], settings["preflight_spare_disk_gib"]
     )
-    # With mixed origins, the resolver's errors about the driver are only a consequence, and their remedy misleads.
-    is_mixed = any(item["check"] == "driver.origin" for item in found)
-    of_packages = [item for item in offers["findings"] if not (is_mixed and item["subject"] == "nvidia_driver")]
+    # With these causes, the resolver's errors about the driver are only a consequence, and their remedy misleads.
+    has_cause = any(item["check"] == "driver.origin" for item in found) or (
+        next_boot.boots_rescue_entry(node) and any(item["check"] == "driver.next_boot" for item in found)
+    )
+    of_packages = [item for item in offers["findings"] if not (has_cause and item["subject"] == "nvidia_driver")]
     return [*found, *of_packages, *_preset(node, plan, of_packages), *room]
 
 

@@ -10,12 +10,12 @@ from typing import Mapping
 from ..._core.files import list_dir, peek
 from .. import grub_menu
 from ..detection import os_release
-from . import notation
+from . import conventions, notation
 
 BOOT = "/boot"
 FIRMWARE = "/sys/firmware/efi"
 #: Ends the name of the entry, and begins that of the image, which dracut makes once from the first kernel.
-RESCUE = "0-rescue"
+(RESCUE,) = conventions.RESCUE_PREFIX
 
 _IMPORT = re.compile(r"^[ \t]*(?:blscfg|bls_import)[ \t]*$", re.MULTILINE)
 #: It sets the default only on image-based systems, after several failed boots.

@@ -37,7 +37,10 @@ REINSTALL_COMMAND = "dnf reinstall"
 BEFORE_VERSION = "-"
 CHECK_DEPENDENCIES_COMMAND = "dnf check"
 KERNEL_OPTIONS_HINT = "in every boot entry, with the --remove-args and --args of `grubby --update-kernel=ALL`"
+RESCUE_PREFIX: tuple[str, ...] = ("0-rescue",)
+DEFAULT_KERNEL_REMEDY = "Run `grubby --set-default /boot/vmlinuz-{release}`."
 MISSING_HEADERS_REMEDY = (
-    "Run `dnf upgrade kernel`, and reboot. Or, to stay on this kernel, add the repositories of its minor release: "
+    "Run `dnf upgrade kernel` and reboot, or where the collection holds the kernel, run site.yml with --tags "
+    "kernel_upgrade. Or, to stay on this kernel, add the repositories of its minor release: "
     "Rocky and AlmaLinux move an old one to their vault, and RHEL takes `subscription-manager release --set`."
 )
