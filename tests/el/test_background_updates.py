@@ -65,6 +65,13 @@ def test_dnf_automatic_leaves_our_patterns_and_the_sites_alone(root):
     assert root.sh(f"cat {AUTOMATIC}") == theirs.strip()
 
 
+def test_a_dnf_automatic_that_loads_no_plugins_overrides_the_locks(root):
+    for base, subjects in (("debuglevel = 1", []), ("plugins = 0", [AUTOMATIC]), ("pluginpath = /opt", [AUTOMATIC])):
+        root.write(AUTOMATIC, f"[base]\n{base}\n")
+        findings = root.module("update_guard", hold_kernel=False, patterns=["slurm"])["findings"]
+        assert [item["subject"] for item in findings if item["check"] == "overridden"] == subjects
+
+
 def test_a_file_that_we_make_for_dnf_automatic_sends_no_mail_until_the_site_asks_for_it(root):
     def emitters():
         root.call(lambda: auto_updates.here().exempt(["slurm"], Changes(check_mode=False)))

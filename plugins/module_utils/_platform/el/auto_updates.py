@@ -9,7 +9,7 @@ from ..._core import blocks
 from ..._core.files import Changes, read_text
 from ..._overrides.model import overridden
 from ..model import Installed
-from . import dnf_conf, globs, kernels
+from . import dnf_conf, globs, kernels, versionlock
 from .conventions import AUTO_UPDATES_FILE
 
 _TO_THE_JOURNAL = "emit_via = stdio"
@@ -33,6 +33,10 @@ def exempt(patterns: Sequence[str], changes: Changes) -> None:
     for path, section in ((AUTO_UPDATES_FILE, theirs), (dnf_conf.MAIN, dnf_conf.main())):
         if {"all", "main"}.intersection(dnf_conf.words(section.get("disable_excludes", ""))):
             changes.findings.append(overridden(path, "disable_excludes", "unset", "dnf-automatic ignores our excludes"))
+    # Its [base] overrides dnf.conf. What dnf.conf does by itself is reported with the locks.
+    culprit = versionlock.disabled_by({**dnf_conf.main(), **theirs}, AUTO_UPDATES_FILE)
+    if culprit and not versionlock.read().disabled_by:
+        changes.findings.append(versionlock.not_loaded(culprit))
 
 
 def release(changes: Changes) -> None:

@@ -25,7 +25,7 @@ def pin(name: str, members: Mapping[str, str], changes: Changes) -> None:
 def overrides(name: str, members: Mapping[str, str]) -> list[Finding]:
     locks = versionlock.read()
     if members and locks.disabled_by:
-        return [overridden(locks.disabled_by, "the line that turns versionlock off", "absent", "no lock is in force")]
+        return [versionlock.not_loaded(locks.disabled_by)]
     packages = [Rpm(name_of(key), at, "") for key, at in sorted(members.items())]
     found = []
     for line in locks.theirs:

@@ -6,17 +6,22 @@
 from __future__ import annotations
 
 import functools
+import glob
+import os
 import re
 from dataclasses import dataclass, replace
 from typing import Collection, Mapping, Sequence
 
 from ..._core import state
 from ..._core.files import read_text, write_sites_file
+from ..._core.findings import OVERRIDDEN, Finding, finding
 from . import dnf_conf, lock_lines
 from .keys import Rpm
 
 PACKAGE = "python3-dnf-plugin-versionlock"
-CONFIG = "/etc/dnf/plugins/versionlock.conf"
+_CONFIG_FOLDER = "/etc/dnf/plugins"
+#: dnf's own `pluginpath`, whichever Python runs it.
+_PLUGIN_FOLDERS = "/usr/lib/python3*/*-packages/dnf-plugins"
 _LIST = "/etc/dnf/plugins/versionlock.list"
 _RECORD = "versionlock"
 #: Each needs the core of its own release. With only the core locked, `dnf upgrade` would fail as a whole.
@@ -34,7 +39,7 @@ class Locks:
     ours: dict[str, list[str]]
     #: Lines that are the site's, although we may need the same.
     theirs: list[str]
-    #: The file that has turned the plugin off, if one has.
+    #: The file that keeps dnf from loading the plugin, if one does.
     disabled_by: str | None
 
     @functools.cached_property
@@ -52,13 +57,50 @@ class Locks:
 
 
 def read() -> Locks:
-    plugin = dnf_conf.read(CONFIG).get("main", {})
-    path = plugin.get("locklist") or _LIST
+    main = dnf_conf.main()
+    path = _setting("locklist", main)[0] or _LIST
     lines, record = lock_lines.entries(read_text(path) or ""), state.load(_RECORD)
-    switches = {CONFIG: plugin.get("enabled"), dnf_conf.MAIN: dnf_conf.main().get("plugins")}
-    disabled_by = next((file for file, value in switches.items() if dnf_conf.is_off(value)), None)
     written = set(record.get("written", ()))
-    return Locks(path, lines, record.get("held", {}), [line for line in lines if line not in written], disabled_by)
+    theirs = [line for line in lines if line not in written]
+    return Locks(path, lines, record.get("held", {}), theirs, disabled_by(main, dnf_conf.MAIN))
+
+
+def _setting(name: str, main: Mapping[str, str]) -> tuple[str, str]:
+    """A setting of the plugin, and the file that gives it. dnf reads one in each folder, and the last counts."""
+    for folder in reversed(dnf_conf.words(main.get("pluginconfpath", _CONFIG_FOLDER))):
+        path = os.path.join(folder, "versionlock.conf")
+        if (value := dnf_conf.read(path).get("main", {}).get(name)) is not None:
+            return value, path
+    return "", ""
+
+
+def disabled_by(main: Mapping[str, str], main_file: str) -> str | None:
+    """The file that keeps a dnf with these main settings from loading the plugin, if one does."""
+    enabled, config = _setting("enabled", main)
+    if dnf_conf.is_off(enabled):
+        return config
+    if dnf_conf.is_off(main.get("plugins")):
+        return main_file
+    usual = glob.glob(_PLUGIN_FOLDERS)
+    folders = dnf_conf.words(main["pluginpath"]) if "pluginpath" in main else usual
+    if any(os.path.isfile(f"{folder}/versionlock.py") for folder in folders):
+        return None
+    if "pluginpath" in main and set(usual).isdisjoint(map(os.path.normpath, folders)):
+        return main_file
+    # The settings come in the plugin's package. If they are absent too, it has just not been installed yet.
+    stock_config = f"{_CONFIG_FOLDER}/versionlock.conf"
+    return stock_config if os.path.exists(stock_config) else None
+
+
+def not_loaded(path: str) -> Finding:
+    return finding(
+        OVERRIDDEN,
+        "fail",
+        path,
+        "dnf loads the plugin versionlock",
+        "it does not, so no lock is in force",
+        f"Correct `plugins`, `pluginpath` or `enabled` there. If none is at fault, run `dnf reinstall {PACKAGE}`.",
+    )
 
 
 def lines_for(package: Rpm, installed: Collection[Rpm]) -> list[str]:
