@@ -86,6 +86,10 @@ unavailable:
   description: The installed packages that a rollback would need, and that are neither on the node nor on offer.
   returned: for V(plan)
   type: list
+lost_dependencies:
+  description: What the packages that would be replaced depend on, and the node no longer has.
+  returned: for V(plan)
+  type: list
 old_kernels:
   description: The steps that would remove the kernels of earlier upgrades.
   returned: for V(plan)

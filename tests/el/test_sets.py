@@ -65,9 +65,55 @@ def test_a_deleted_lock_is_drift_and_the_others_stay_ours(root):
     for line in ("libnvidia-ml", f"libnvidia-ml-3:{NEWEST}-2.el9.*", "*nvidia*-3:580.*"):
         root.write(LOCK_LIST, f"{before}\n{line}\n")
         assert checks(pinned(root, NEW)) == [("overridden", LOCK_LIST)], line
-    root.write(LOCK_LIST, f"{before}\n")
-    root.sh("sed -i 's/^enabled.*/enabled = 0/' /etc/dnf/plugins/versionlock.conf")
-    assert checks(pinned(root, NEW)) == [("overridden", "/etc/dnf/plugins/versionlock.conf")]
+
+
+DNF_CONF, PLUGIN_CONF = "/etc/dnf/dnf.conf", "/etc/dnf/plugins/versionlock.conf"
+PLUGINS = "/usr/lib/python3/dist-packages/dnf-plugins"
+SECOND_FOLDER = f"mkdir /etc/site; echo pluginconfpath=/etc/dnf/plugins,/etc/site >>{DNF_CONF}"
+
+
+@pytest.mark.parametrize(
+    ("script", "culprit"),
+    [
+        (f"sed -i 's/^enabled.*/enabled = 0/' {PLUGIN_CONF}", PLUGIN_CONF),
+        (f"echo plugins=False >>{DNF_CONF}", DNF_CONF),
+        (f"echo pluginpath=/opt >>{DNF_CONF}", DNF_CONF),
+        (f"echo pluginpath=/opt,{PLUGINS}/ >>{DNF_CONF}", None),
+        (f"rm {PLUGINS}/versionlock.py", PLUGIN_CONF),
+        (f"{SECOND_FOLDER}; printf '[main]\\nenabled=0\\n' >/etc/site/versionlock.conf", "/etc/site/versionlock.conf"),
+        (f"{SECOND_FOLDER}; cd /etc/site; :>list; printf '[main]\\nlocklist=%s\\n' $PWD/list >versionlock.conf", None),
+    ],
+    ids=["disabled", "no-plugins", "other-path", "longer-path", "deleted", "disabled-later", "another-list"],
+)
+def test_a_node_fails_exactly_where_its_dnf_does_not_obey_the_locks(root, script, culprit):
+    small.offer(root, NEW, NEWEST)
+    pinned(root, NEW)
+    root.sh(script)
+    assert checks(pinned(root, NEW)) == ([("overridden", culprit)] if culprit else [])
+    root.sh("dnf -y upgrade")
+    assert stack(root) == expected(NEWEST if culprit else NEW)
+
+
+def test_a_dependency_that_was_removed_by_force_comes_back_with_a_member(root):
+    small.offer(root, NEW, NEWEST)
+    pinned(root, NEW)
+    before = root.installed()
+    for names in ("dkms", "dkms kernel-devel-matched libnvidia-ml"):
+        root.sh(f"rpm -e --nodeps {names}")
+        assert sorted(step["name"] for step in pinned(root, NEW)["steps"]) == names.split()
+        assert root.installed() == before
+    assert not pinned(root, NEW)["changed"]
+
+
+def test_a_need_that_a_file_meets_is_not_taken_for_a_lost_dependency(root):
+    small.offer(root)
+    root.install(Package("shell", "1-1", files={"/opt/sh": ""}))
+    tools = root.repository("tools")
+    tools.publish(Package("tool", "1-1", ["(/opt/sh or zsh)", "/opt/sh"]))
+    root.add(tools)
+    assert root.module("pinned_packages", name="tools", packages=["tool"])["changed"]
+    again = root.module("pinned_packages", name="tools", packages=["tool"])
+    assert (again.get("failed", False), again["changed"]) == (False, False)
 
 
 @pytest.mark.parametrize(

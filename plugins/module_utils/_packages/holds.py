@@ -35,7 +35,9 @@ def converge(owner: str, names: Iterable[str], changes: Changes, lock_timeout_s:
     known = database.here().known()
     before = owned(owner)
     held = {name for name, item in known.items() if item.held}
-    after = {name for name in names if name in known and known[name].present} - (held - before)
+    present = {name for name, item in known.items() if item.present}
+    # A real run would have installed a member that is missing, so in a dry run its hold is no difference.
+    after = set(names).intersection(present | held if changes.check_mode else present) - (held - before)
     hold, release = sorted(after - held), sorted((before - after) & held)
     if hold or release:
         changes.note(f"holds of {owner}", _listing(before & held), _listing(after))

@@ -6,6 +6,7 @@ from typing import Mapping
 
 from .._platform import versions
 from .._platform.model import Installed, Request, Step, versions_of
+from . import dependencies
 from .record import Record
 
 _ANY = "(any version)"
@@ -28,6 +29,9 @@ def differences(request: Request, record: Record, installed: Mapping[str, Instal
         if has.get(name) != at and not record.does_without(name, installed)
     ]
     steps += [Step(name, None, _ANY) for name in request.requires if name not in has]
+    # A member that is gone explains what the others lack.
+    if all(name in has for name in record.packages):
+        steps += [Step(name, None, _ANY) for name in dependencies.lost_names(record.packages, installed)]
     steps += [Step(name, has[name], None) for name in request.absent if name in has]
     return sorted({step.name: step for step in steps}.values(), key=lambda step: step.name)
 

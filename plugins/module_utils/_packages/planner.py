@@ -13,7 +13,7 @@ from .._platform.index import Index
 from .._platform.model import Installed, Request, Step, Transaction
 from .._platform.transactions import Session
 from .._probes import kernels
-from . import existing, holds, locked
+from . import dependencies, existing, holds, locked
 from .existing import ExistingError, needed_by
 from .record import Record
 from .resolver import not_offered, resolve
@@ -64,6 +64,9 @@ def plan(request: Request, installed: dict[str, Installed], session: Session) ->
         name: at for name, at in resolved.items() if name not in installed or installed[name].package.version != at
     }
     broken = bool(database.here().unfinished(installed))
+    # An interrupted transaction was still bringing its dependencies, and has a repair of its own.
+    if not broken:
+        missing += dependencies.to_restore(resolved.keys() - moving, {*resolved, *missing}, installed, session.index)
     if not (moving or missing or leaving or broken):
         return Plan(members, [], Transaction({}))
     # Before the simulation, since the package manager's own complaint about such a plan would hide the cause.

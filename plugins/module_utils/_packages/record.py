@@ -8,6 +8,7 @@ from typing import Any, Iterable, Mapping
 from .._core import state
 from .._platform import database
 from .._platform.model import Installed, Request
+from . import dependencies
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Record:
             and not any(name in installed for name in request.absent)
             and all(name in self.packages or name in self.outsiders for name in request.related if name in installed)
             and not database.here().unfinished(installed)
+            and not dependencies.lost(self.packages, installed)
         )
 
 

@@ -11,7 +11,7 @@ from .._core.errors import GpufleetError
 from .._core.files import sha256
 from .._core.plan_items import Item
 from .._journal.journal import OPEN, Journal
-from .._packages import record
+from .._packages import dependencies, record
 from .._packages.planner import Plan, plan_among
 from .._platform import database, stage, transactions, upgrades
 from .._platform.model import KERNEL_SET, Installed, Request, Step, versions_of
@@ -24,7 +24,7 @@ def dry_run(requests: Sequence[Request], sources: Sources) -> dict[str, Any]:
     installed = database.here().installed()
     unsettled = record.unsettled(requests, installed)
     if not unsettled:
-        return {"sets": {}, "download_bytes": 0, "unavailable": []}
+        return {"sets": {}, "download_bytes": 0, "unavailable": [], "lost_dependencies": []}
     with transactions.here().session(sources) as session:
         plans = _plans(unsettled, installed, session)
         missing = _gather(_needed_for_rollback(plans, installed), session, is_dry_run=True)
@@ -36,7 +36,15 @@ def dry_run(requests: Sequence[Request], sources: Sources) -> dict[str, Any]:
         "sets": {name: {"members": item.members, "steps": list(map(vars, item.steps))} for name, item in plans.items()},
         "download_bytes": size,
         "unavailable": _gather_from_old_sources(missing, sources, is_dry_run=True),
+        "lost_dependencies": _lost_dependencies(plans, installed),
     }
+
+
+def _lost_dependencies(plans: Mapping[str, Plan], installed: Mapping[str, Installed]) -> list[str]:
+    """A rollback removes what the upgrade has brought, and could then not install an old package that needs it."""
+    if Journal.load().phase in OPEN:
+        return []
+    return dependencies.lost_names((name for name, _version in _needed_for_rollback(plans, installed)), installed)
 
 
 def _plan_items(steps: Sequence[Step], for_rollback: set[tuple[str, str]], session: Session) -> Iterator[Item]:

@@ -271,7 +271,7 @@ def _moves(run: RunState, kinds: Sequence[str], packages: Mapping[str, Any]) -> 
     lines += movement.counts([*steps.values(), *packages["old_kernels"]], packages["download_bytes"])
     findings = _missing_tags(run, kinds, changes_driver=bool(driver), changes_ofed="rdma" in changing)
     if run.setting("upgrade_needs_way_back"):
-        findings += _rollback_blockers(run, packages["unavailable"], bool(runfile) and not is_unfinished)
+        findings += _rollback_blockers(run, packages, bool(runfile) and not is_unfinished)
     return NodePlan("upgrade", lines, findings=findings, old_kernels=packages["old_kernels"])
 
 
@@ -287,12 +287,16 @@ def _missing_tags(run: RunState, kinds: Sequence[str], changes_driver: bool, cha
     return [_blocker("tags", why.format(kind), f"Add the tag {kind}_upgrade.") for kind in sorted(needed - set(kinds))]
 
 
-def _rollback_blockers(run: RunState, unavailable: Sequence[str], needs_runfile: bool) -> list[Finding]:
+def _rollback_blockers(run: RunState, packages: Mapping[str, Any], needs_runfile: bool) -> list[Finding]:
     """What would make it impossible to roll this upgrade back."""
     node, findings = run.node, []
-    if unavailable:
+    if unavailable := packages["unavailable"]:
         found = f"no repository offers {', '.join(unavailable)} any more, and the node has no copy"
         remedy = "Use a mirror that has them. Or set upgrade_needs_way_back: false, and do without a rollback."
+        findings.append(_blocker("rollback", found, remedy))
+    if lost := packages["lost_dependencies"]:
+        found = f"the old packages need {', '.join(lost)}, which has been removed, and could not be installed again"
+        remedy = "Run site.yml with the versions that the node has. Or set upgrade_needs_way_back: false."
         findings.append(_blocker("rollback", found, remedy))
     has_runfile = node.runfile_driver and (node.has_runfile_copy or run.plan["files"]["driver"].get("rollback"))
     if needs_runfile and not has_runfile:

@@ -139,6 +139,14 @@ def test_a_rollback_whose_kernel_has_been_removed_is_refused_and_changes_nothing
     assert state(sandbox) == before
 
 
+def test_the_dry_run_names_what_the_old_packages_lack_since_they_could_not_be_installed_again(sandbox, upstream, pin):
+    upstream.publish(*branch("b", B, ", helper"))
+    pin(f"driver-b={B}")
+    assert staging.dry_run(request("a", A), Sources())["lost_dependencies"] == []
+    sandbox.run("dpkg", "--force-depends", "--remove", "helper")
+    assert staging.dry_run(request("a", A), Sources())["lost_dependencies"] == ["helper"]
+
+
 def test_a_package_that_does_not_download_stops_the_staging(sandbox, upstream):
     before = state(sandbox)
     upstream.publish(*branch("b", B))

@@ -22,6 +22,7 @@ NOTHING = {
     "sets": {},
     "download_bytes": 0,
     "unavailable": [],
+    "lost_dependencies": [],
     "old_kernels": [],
     "system_reboot_reasons": [],
     "rollback": {"steps": [], "lacks": [], "versions": {}, "files": []},
@@ -85,6 +86,7 @@ def test_another_tag_does_not_swap_the_driver_along_the_way():
 
 def test_an_upgrade_that_could_not_be_rolled_back_is_blocked():
     assert "upgrade_needs_way_back" in text(decide(converged(), unavailable=["nvidia-dkms 1"]).findings)
+    assert [item["subject"] for item in decide(converged(), lost_dependencies=["dkms"]).findings] == ["rollback"]
 
 
 def test_an_interrupted_run_is_continued_in_its_own_direction():

@@ -104,6 +104,7 @@ def _packages(stamp: object) -> dict[str, Package]:
     def by_key(line: str) -> str:
         """Most dependencies name a library or a feature. This names the packages that have it instead."""
         groups = notation.relations(notation.with_conditions_decided([line], by_name.__contains__))
+        groups = [group for group in groups if not any(LEFT_TO_DNF.match(name) for name, _operator, _at in group)]
         return "\n".join(
             notation.render(other for need in group for other in _met_by(need, by_name)) for group in groups
         )
