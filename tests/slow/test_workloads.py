@@ -57,10 +57,11 @@ def first(lab, site):
         offers(lab, node, 8)
     before = site.files("dgx02")
     site.run(playbook="playbooks/lock.yml", **WISHES)
-    check = site.run("--check", **WISHES)
+    site.run("--check", **WISHES)
+    planned = {item["check"] for item in site.report("check")["dgx02"]["findings"]}
     traces = site.files("dgx02") ^ before, schedulers.kubectl(lab, "get", "daemonsets", "-A", "-oname")
     run = site.run(**WISHES)
-    yield SimpleNamespace(check=check, traces_of_check=traces, run=run, passed=site.checks("dgx02", "pass"))
+    yield SimpleNamespace(planned=planned, traces_of_check=traces, run=run, passed=site.checks("dgx02", "pass"))
     site.lock_file.unlink()
 
 
@@ -79,7 +80,8 @@ def test_bare_nodes_are_locked_and_check_mode_lists_the_work_without_doing_any(s
     assert {"torch", "sympy", "pip"} <= {item["name"] for item in target["environments"][0]["files"]}
     assert target["sets"]["dcgm"][0]["packages"]["datacenter-gpu-manager-4-proprietary"]["version"] == "1:4.5.3-1"
     assert "python3-pip-whl" in target["dependencies"]
-    assert "dcgm, frameworks, user_containers, spark_gpu, k8s_device_plugin" in first.check.output
+    roles = ("dcgm", "frameworks", "user_containers", "spark_gpu", "k8s_device_plugin")
+    assert {f"drift.{role}" for role in roles} <= first.planned
     assert first.traces_of_check == (set(), "")
 
 
