@@ -90,6 +90,13 @@ def test_gpus_keep_their_numbers_when_a_lost_one_is_left_out(smi):
     assert (info["status"], [gpu["index"] for gpu in info["gpus"]]) == ("gpu_lost", [0, 2])
 
 
+@pytest.mark.parametrize("call", ["topology", "nvlink"])
+def test_a_gpu_that_is_lost_between_two_calls_is_named(smi, call):
+    lost = f"{NO_HANDLE}0000:1B:00.0: GPU is lost.  Reboot the system to recover this GPU\n"
+    info = query(smi(**{**PAIR, call: lost, f"{call}_then": "exit 15"}), 20)
+    assert (info["status"], info["unreachable_gpus"]) == ("gpu_lost", ["0000:1b:00.0"])
+
+
 def test_seven_of_eight_attached_gpus_is_said(smi):
     info = query(smi(edited(document(*[{}] * 7), attached_gpus="8")), 20)
     assert (info["attached_gpus"], len(info["gpus"])) == (8, 7)

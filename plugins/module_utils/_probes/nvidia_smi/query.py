@@ -88,7 +88,11 @@ def query(
             argv = (*_WITH_OUTPUT_LIMIT, os.path.abspath(path), *arguments)
             result = runner.run(argv, remaining_s, max_output_bytes=MAX_OUTPUT_BYTES)
             answer = result if call == "inforom" else without_inforom_warning(result)
-            _record(info, call, command, diagnose(result) if flooded(result) else read(info, answer))
+            problem = diagnose(result) if flooded(result) else read(info, answer)
+            _record(info, call, command, problem)
+            if problem and problem.status == "gpu_lost" and call != "inforom":
+                # It may have been lost only since the first call.
+                info["unreachable_gpus"] = sorted({*info["unreachable_gpus"], *unreachable_addresses(result)})
         if not info["gpus"]:
             break
     return info
