@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections import Counter
 
 import pytest
 
@@ -63,7 +64,11 @@ def state(lab, site):
         "systemctl show --property=Id,ActiveState,InvocationID '*.service' '*.mount' | grep -vA2 -e '^$' | sort;"
         "cat /proc/1/mountinfo /proc/modules /proc/sys/kernel/numa_balancing; ls /dev /var/run/cdi"
     )
-    return {node: (site.files(node), lab.sh(node, live), lab.reloads(node)) for node in NODES}
+    found = Counter()
+    for node in NODES:
+        lines = (*site.files(node), *lab.sh(node, live).splitlines(), f"{lab.reloads(node)} reloads")
+        found.update(f"{node}: {line}" for line in lines)
+    return found
 
 
 def test_drift_is_caught_with_no_repository_and_no_change_and_repaired_as_check_mode_says(lab, site):
@@ -77,7 +82,8 @@ def test_drift_is_caught_with_no_repository_and_no_change_and_repaired_as_check_
     lab.start_mirror()
     assert_caught(site.report(), DRIFT)
     foreseen = run(drifted, "--check", "--diff")
-    assert state(lab, site) == before
+    after = state(lab, site)
+    assert not (differences := sorted((after - before) + (before - after))), "\n".join(differences)
     assert run(drifted).changed_tasks() == foreseen.changed_tasks()
 
     assert run(drifted, playbook=AUDIT).standings() == {"ok": 2}
