@@ -339,6 +339,11 @@ class Sandbox:
         rows = [line.split() for line in listing.stdout.splitlines()]
         return {row[1]: row[2] for row in rows if row[0] == "installed"}
 
+    def forget_caches(self):
+        """So that a snapshot shows an apt that may write them. It leaves those alone that are up to date."""
+        for path in self.root.glob("var/cache/apt/*pkgcache.bin"):
+            path.unlink()
+
     def snapshot(self):
         """Every path below the root with its mode and content, to show that nothing changed."""
         return {

@@ -54,6 +54,7 @@ def outcome(findings):
 def test_a_new_kernel_is_found_through_the_metapackage_until_it_runs(sandbox):
     hold(sandbox, kernel=kernel(RUNNING))
     offer(sandbox, *kernel(NEWER), *kernel("6.14.0-30-generic", "linux-image-generic-hwe-24.04"), **UBUNTU)
+    sandbox.forget_caches()
     before, asked = sandbox.snapshot(), len(sandbox.server.requests)
     [item] = audited()
     assert (outcome([item]), NEWER in item["found"]) == ([("warn", "kernel", "kernel_upgrade")], True)

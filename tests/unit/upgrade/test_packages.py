@@ -139,6 +139,16 @@ def test_a_rollback_whose_kernel_has_been_removed_is_refused_and_changes_nothing
     assert state(sandbox) == before
 
 
+def test_the_dry_run_of_a_rollback_writes_nothing(sandbox, upstream):
+    upstream.publish(*branch("b", B, ", helper"))
+    prepare(request("b", B))
+    install(request("b", B))
+    sandbox.forget_caches()
+    before = sandbox.snapshot()
+    assert "helper" in [step["name"] for step in restore.dry_run()["steps"]]
+    assert sandbox.snapshot() == before
+
+
 def test_the_dry_run_names_what_the_old_packages_lack_since_they_could_not_be_installed_again(sandbox, upstream, pin):
     upstream.publish(*branch("b", B, ", helper"))
     pin(f"driver-b={B}")

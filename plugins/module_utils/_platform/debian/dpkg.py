@@ -19,6 +19,8 @@ from . import apt_history
 #: A CUDA toolkit is several gigabytes, and a DKMS build takes minutes for each kernel.
 LONG_TIMEOUT_S = 4 * 3600
 _QUERY_TIMEOUT_S = 60
+#: For apt's programs. Even one that only reads would otherwise write its caches anew when they are out of date.
+NO_CACHE_FILES = ("-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=")
 _FIELDS = (
     *("Package", "Architecture", "Version", "db:Status-Want", "db:Status-Status"),
     *("Pre-Depends", "Depends", "Conflicts", "Breaks", "Provides"),

@@ -68,13 +68,7 @@ def overrides(name: str, members: Mapping[str, str]) -> list[Finding]:
     if not rivals:
         return []
     with tempfile.TemporaryDirectory() as scratch:
-        options = [
-            *trial_options(name, members, scratch),
-            "-o",
-            "Dir::Cache::pkgcache=",
-            "-o",
-            "Dir::Cache::srcpkgcache=",
-        ]
+        options = [*trial_options(name, members, scratch), *dpkg.NO_CACHE_FILES]
         policy = run(["apt-cache", *options, "policy", *sorted(rivals)], _TIMEOUT_S).check("read apt's priorities")
     candidates = re.findall(r"(?m)^(\S+):\n  Installed: .*\n  Candidate: ([0-9]\S*)$", policy.stdout)
     moved = {rivals[member]: (member, at) for member, at in candidates if members.get(member, at) != at}

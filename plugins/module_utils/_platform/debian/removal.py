@@ -19,8 +19,7 @@ _TIMEOUT_S = 300
 _OPTIONS = (
     *("-o", f"Dir::Etc::sourcelist={os.devnull}"),
     *("-o", "Dir::Etc::sourceparts=-"),
-    *("-o", "Dir::Cache::pkgcache="),
-    *("-o", "Dir::Cache::srcpkgcache="),
+    *dpkg.NO_CACHE_FILES,
     # A site may have made every removal a purge.
     *("-o", "APT::Get::Purge=false"),
 )

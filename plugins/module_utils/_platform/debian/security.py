@@ -59,8 +59,8 @@ class _Target:
 
 
 def _targets() -> list[_Target]:
-    # With the Release files' fields, apt would build its cache, and leave out each list that is missing.
-    argv = ["apt-get", "indextargets", "--no-release-info", "Created-By: Packages"]
+    # With the Release files' fields, apt would leave out each list that is missing.
+    argv = ["apt-get", *dpkg.NO_CACHE_FILES, "indextargets", "--no-release-info", "Created-By: Packages"]
     output = run(argv, _TIMEOUT_S).check("list apt's sources", "Correct that entry.").stdout
     targets = []
     for block in filter(str.strip, output.split("\n\n")):

@@ -79,7 +79,7 @@ def cached_archives() -> dict[tuple[str, str], str]:
 
 
 def installed_as_dependencies() -> set[str]:
-    return set(run(["apt-mark", "showauto"], _TIMEOUT_S).stdout.split())
+    return set(run(["apt-mark", *dpkg.NO_CACHE_FILES, "showauto"], _TIMEOUT_S).stdout.split())
 
 
 def install_archives(
