@@ -120,6 +120,9 @@ SCENERY = (
 def mismatches(node, faults, leads=LEADS):
     """Empty if the node's report has one cause for each of the faults, with one remedy each, and no other."""
     found = [one for one in problems.of(node["findings"]) if one.lead["status"] != "skip"]
+    if "no-headers" in faults:
+        # That kernel is also old enough to lack security updates, which is a problem of its own.
+        found = [one for one in found if one.lead["check"] != "host.security_updates"]
     wrong = []
     for fault in faults:
         check, words = leads[fault]
