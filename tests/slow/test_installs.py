@@ -31,9 +31,13 @@ ALONE = {
     "dcgm": {"dcgm_enabled": "yes"},
     "spark_gpu": {"spark_gpu_conf_dir": "/opt"},
     "user_containers": {"user_containers_launcher": "true"},
+    "health_watch": {"health_watch_enabled": "yes"},
+    "bundle": {},
     "drain": {},
     "verify": {},
 }
+#: These are no steps on the way to a converged node. Their own parts run them.
+NOT_ALONE = {"acceptance", "fabric", "maintenance", "mirror", "uninstall", "upgrade"}
 
 
 def python(version):
@@ -139,12 +143,7 @@ def test_all_node_code_loads_on_the_oldest_python():
 def test_from_git_with_the_newest_ansible_role_by_role_in_a_play_of_the_users(lab, site, nodes, source, tmp_path):
     user = Stranger(lab, tmp_path, "ansible-core", "dgx02")
     user.run("ansible-galaxy", "collection", "install", f"git+file://{source}")
-    assert set(ALONE) == {path.parts[-3] for path in source.glob("roles/*/meta/argument_specs.yml")} - {
-        "acceptance",
-        "fabric",
-        "mirror",
-        "upgrade",
-    }
+    assert set(ALONE) == {path.parts[-3] for path in source.glob("roles/*/meta/argument_specs.yml")} - NOT_ALONE
     order = [*ALONE]
     order.insert(order.index("reboot") + 1, "nvidia_driver")
     order.insert(order.index("reboot") + 2, "rdma")
