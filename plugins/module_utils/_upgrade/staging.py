@@ -27,24 +27,25 @@ def dry_run(requests: Sequence[Request], sources: Sources) -> dict[str, Any]:
         return {"sets": {}, "download_bytes": 0, "unavailable": [], "lost_dependencies": []}
     with transactions.here().session(sources) as session:
         plans = _plans(unsettled, installed, session)
-        missing = _gather(_needed_for_rollback(plans, installed), session, is_dry_run=True)
+        for_rollback = _needed_for_rollback(plans, installed)
+        missing = _gather(for_rollback, session, is_dry_run=True)
         steps = {step.name: step for planned in plans.values() for step in planned.steps}
         size = sum(session.index.offer(step).download_bytes for step in steps.values())
-        items = _plan_items(list(steps.values()), _needed_for_rollback(plans, installed), session)
+        items = _plan_items(list(steps.values()), for_rollback, session)
     return {
         **plan_items.result(items),
         "sets": {name: {"members": item.members, "steps": list(map(vars, item.steps))} for name, item in plans.items()},
         "download_bytes": size,
         "unavailable": _gather_from_old_sources(missing, sources, is_dry_run=True),
-        "lost_dependencies": _lost_dependencies(plans, installed),
+        "lost_dependencies": _lost_dependencies(for_rollback, installed),
     }
 
 
-def _lost_dependencies(plans: Mapping[str, Plan], installed: Mapping[str, Installed]) -> list[str]:
+def _lost_dependencies(for_rollback: set[tuple[str, str]], installed: Mapping[str, Installed]) -> list[str]:
     """A rollback removes what the upgrade has brought, and could then not install an old package that needs it."""
     if Journal.load().phase in OPEN:
         return []
-    return dependencies.lost_names((name for name, _version in _needed_for_rollback(plans, installed)), installed)
+    return dependencies.lost_names((name for name, _version in for_rollback), installed)
 
 
 def _plan_items(steps: Sequence[Step], for_rollback: set[tuple[str, str]], session: Session) -> Iterator[Item]:

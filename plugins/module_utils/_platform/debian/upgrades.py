@@ -92,11 +92,11 @@ def install_archives(
         settings = {
             **dict.fromkeys(("Dir::Etc::sourceparts", "Dir::Etc::PreferencesParts"), os.path.join(empty, "partial")),
             **dict.fromkeys(("Dir::Etc::sourcelist", "Dir::Etc::Preferences"), os.devnull),
-            **dict.fromkeys(("Dir::Cache::pkgcache", "Dir::Cache::srcpkgcache"), ""),
             "Dir::State::lists": empty,
             "APT::Sandbox::User": "root",
         }
         options = [word for name, value in settings.items() for word in ("-o", f"{name}={value}")]
+        options += dpkg.NO_CACHE_FILES
         arguments = ["--fix-broken", "--reinstall", *(f"{name}-" for name in remove)]
         for number, archive in enumerate(archives):
             # apt would decode the %3a of an epoch in a file's name.
