@@ -5,7 +5,7 @@ from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.play import Play
 from ansible.plugins.loader import init_plugin_loader
-from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionFinder
 from ansible.vars.manager import VariableManager
 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rollout import site_tasks
@@ -15,12 +15,13 @@ GOOD = "- name: Patch\n  ansible.builtin.command: 'true'\n"
 
 @pytest.fixture(scope="module")
 def task():
-    if not AnsibleCollectionConfig.collection_finder:
-        init_plugin_loader()
+    init_plugin_loader()
     loader = DataLoader()
     manager = VariableManager(loader, InventoryManager(loader))
     play = Play.load({"hosts": "all", "tasks": [{"ansible.builtin.ping": {}}]}, manager, loader)
-    return play.tasks[0].block[0]
+    yield play.tasks[0].block[0]
+    # Left in place, Ansible's finder would refuse each file of the collection that a later test is the first to import.
+    _AnsibleCollectionFinder._remove()
 
 
 @pytest.fixture
