@@ -4,12 +4,10 @@
 
 from __future__ import annotations
 
-import contextlib
 from datetime import date
 from typing import Any
 
 from ..module_utils._core import clock
-from ..module_utils._core.errors import GpufleetError
 from ..plugin_utils._acceptance import holding
 from ..plugin_utils._actions.action import FleetAction
 from ..plugin_utils._components import acceptance
@@ -23,11 +21,8 @@ class ActionModule(FleetAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         is_ahead = self.validate_argument_spec({"ahead": {"type": "bool", "default": False}})[1]["ahead"]
-        runs, stored = self.runs(task_vars), None
-        # The summary meets the same error, and reports it.
-        with contextlib.suppress(GpufleetError, OSError):
-            if destination := self.destination(task_vars):
-                stored = publishing.stored(destination, _PLAYBOOK, runs)
+        runs = self.runs(task_vars)
+        stored = self.stored_report(task_vars, _PLAYBOOK, runs)
         batch = task_vars["ansible_play_batch"]
         waiting = {host for host, run in runs.items() if not run.plan and host not in batch}
         fleet = verdict.decide(runs, set(task_vars["ansible_play_hosts"]), date.today(), waiting, stored)
