@@ -37,10 +37,15 @@ class Locks:
     lines: list[str]
     #: By the held package, the lines that we wrote for it.
     ours: dict[str, list[str]]
-    #: Lines that are the site's, although we may need the same.
-    theirs: list[str]
+    #: Every line that we have written or were about to write.
+    written: frozenset[str]
     #: The file that keeps dnf from loading the plugin, if one does.
     disabled_by: str | None
+
+    @property
+    def theirs(self) -> list[str]:
+        """Lines that are the site's, although we may need the same."""
+        return [line for line in self.lines if line not in self.written]
 
     @functools.cached_property
     def _theirs(self) -> lock_lines.ByName:
@@ -60,9 +65,8 @@ def read() -> Locks:
     main = dnf_conf.main()
     path = _setting("locklist", main)[0] or _LIST
     lines, record = lock_lines.entries(read_text(path) or ""), state.load(_RECORD)
-    written = set(record.get("written", ()))
-    theirs = [line for line in lines if line not in written]
-    return Locks(path, lines, record.get("held", {}), theirs, disabled_by(main, dnf_conf.MAIN))
+    written = frozenset(record.get("written", ()))
+    return Locks(path, lines, record.get("held", {}), written, disabled_by(main, dnf_conf.MAIN))
 
 
 def _setting(name: str, main: Mapping[str, str]) -> tuple[str, str]:
@@ -118,13 +122,13 @@ def change(hold: Mapping[str, Sequence[str]], release: Collection[str]) -> None:
     """`hold` has the new lines of each package. No line of the site's is touched."""
     locks = read()
     ours = {**{key: lines for key, lines in locks.ours.items() if key not in release}, **hold}
-    before = set(state.load(_RECORD).get("written", ()))
     wanted = {line for lines in ours.values() for line in lines}.difference(locks.theirs)
     old = read_text(locks.path)
-    kept = "".join(f"{line}\n" for line in (old or "").splitlines() if line.strip() not in before - wanted)
+    outdated = locks.written - wanted
+    kept = "".join(f"{line}\n" for line in (old or "").splitlines() if line.strip() not in outdated)
     text = kept + "".join(f"{line}\n" for line in sorted(wanted.difference(locks.lines)))
     # Claimed first: after an interruption, a line of ours must not look like the site's.
-    state.save(_RECORD, {"held": locks.ours, "written": sorted(before | wanted)})
+    state.save(_RECORD, {"held": locks.ours, "written": sorted(locks.written | wanted)})
     if text != (old or ""):
         write_sites_file(locks.path, text)
     if ours:
