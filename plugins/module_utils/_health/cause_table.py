@@ -137,7 +137,7 @@ LINKS = (
     Link(Match("gpu.count"), _A_GPU_IS_MISSING),
     # The driver.
     Link(Match("stack.files", ["nvidia_driver"]), _DRIVER_DOES_NOT_WORK),
-    Link(Match("driver.next_boot", ["blocked"]), [_NOT_LOADED]),
+    Link(Match("driver.next_boot", ["blocked", "rescue_entry"]), [_NOT_LOADED]),
     Link(_MISMATCH, [Match("driver.installed"), *_DRIVER_HAS_MOVED, *_DRIVER_DOES_NOT_WORK]),
     Link(Match("driver.installed"), [Match("driver.loaded"), Match("peers.driver"), *_DRIVER_HAS_MOVED]),
     Link(_NOT_LOADED, [_NO_MODULE, *_work_of("nouveau"), *_DRIVER_DOES_NOT_WORK]),

@@ -45,9 +45,7 @@ def findings(node: Node, stack: Stack | None, plan: Mapping[str, Any], offers: M
         node, offers["installed_bytes"], offers["download_bytes"], settings["preflight_spare_disk_gib"]
     )
     # With these causes, the resolver's errors about the driver are only a consequence, and their remedy misleads.
-    has_cause = any(item["check"] == "driver.origin" for item in found) or (
-        next_boot.boots_rescue_entry(node) and any(item["check"] == "driver.next_boot" for item in found)
-    )
+    has_cause = any(item["check"] == "driver.origin" or item.get("kind") == "rescue_entry" for item in found)
     of_packages = [item for item in offers["findings"] if not (has_cause and item["subject"] == "nvidia_driver")]
     return [*found, *of_packages, *_preset(node, plan, of_packages), *room]
 

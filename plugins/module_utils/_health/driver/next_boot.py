@@ -27,20 +27,17 @@ def next_boot(node: Essentials, releases: list[str]) -> Finding:
     return finding(_CHECK, "pass", _SUBJECT, expected, ", ".join(releases))
 
 
-def boots_rescue_entry(node: Essentials) -> bool:
-    return any(release.startswith(conventions.of(node.os.id).RESCUE_PREFIX) for release in node.boot_candidates[:1])
-
-
 def blocks(node: Essentials, releases: Sequence[str]) -> Iterator[Finding]:
     """The site's choices that keep the driver from loading, which no run takes away."""
     system = conventions.of(node.os.id)
-    if boots_rescue_entry(node):
+    expected = "a kernel that may load the driver"
+    if any(release.startswith(system.RESCUE_PREFIX) for release in node.boot_candidates[:1]):
         usual = "RELEASE" if node.running_kernel.startswith(system.RESCUE_PREFIX) else node.running_kernel
         found, remedy = "it uses the rescue entry", system.DEFAULT_KERNEL_REMEDY.format(release=usual)
-        yield of_kind("blocked", finding(_CHECK, "fail", _SUBJECT, "a kernel that may load the driver", found, remedy))
+        yield of_kind("rescue_entry", finding(_CHECK, "fail", _SUBJECT, expected, found, remedy))
     for block in dict.fromkeys(filter(None, (node.kernels[release].block for release in releases))):
         found = f"`{block.rule}` {f'in {block.path}' if block.path else 'on its command line'} keeps {block.module} out"
         remedy = f"Take that rule out of {block.path}."
         if not block.path:
             remedy = f"Take {block.module} out of module_blacklist {system.KERNEL_OPTIONS_HINT}."
-        yield of_kind("blocked", finding(_CHECK, "fail", _SUBJECT, "a kernel that may load the driver", found, remedy))
+        yield of_kind("blocked", finding(_CHECK, "fail", _SUBJECT, expected, found, remedy))
