@@ -16,6 +16,7 @@ SERVER, CLIENT, STRANGER = "10.20.0.11", "10.20.0.12", "10.20.0.99"
 EXPORTS = [{"path": "/srv/homes", "clients": ["dgx02-storage"], "mode": "0777"}]
 MOUNTS = [{"src": "dgx01-storage:/srv/homes", "path": "/home/shared"}]
 SITES_RULE = 'rule family="ipv4" source address="10.20.0.77" port port="8080" protocol="tcp" accept'
+BOOLEAN = "getsebool use_nfs_home_dirs; grep use_nfs_home_dirs /var/lib/selinux/default/active/booleans.local"
 #: What has changed since the machine came up, less the files of firewalld, SELinux and the linker themselves.
 WRITTEN = (
     "find /etc /usr/local /usr/libexec /usr/lib/udev /srv/homes /var/lib/gpufleet /run/gpufleet -xdev "
@@ -39,9 +40,13 @@ def vms():
 
 
 @pytest.fixture(scope="module")
-def converged(vms, vm_site, tmp_path_factory):
+def converged(vms, vm_site):
     assert not connects(vms, CLIENT, 2049)
-    groups = tmp_path_factory.mktemp("walls") / "groups.json"
+    share(vm_site)
+
+
+def share(vm_site):
+    groups = vm_site.folder / "groups.json"
     groups.write_text(json.dumps({"nfs_servers": {"hosts": {"dgx01": {}}}}))
     tasks = [{"import_role": {"name": f"gpufleet.cluster.{name}"}} for name in ("nfs_server", "nfs_client")]
     hosts = {"dgx01": {"nfs_server_exports": EXPORTS}, "dgx02": {"nfs_client_mounts": MOUNTS}}
@@ -139,8 +144,7 @@ def test_what_we_write_has_matchpathcons_label_and_a_wrong_one_is_drift(vms, vm_
 
 
 def test_the_rules_and_the_boolean_go_with_the_share(vms, vm_site, converged):
-    boolean = "getsebool use_nfs_home_dirs; grep use_nfs_home_dirs /var/lib/selinux/default/active/booleans.local"
-    assert vms.sh("dgx02", boolean).splitlines() == ["use_nfs_home_dirs --> on", "use_nfs_home_dirs=1"]
+    assert vms.sh("dgx02", BOOLEAN).splitlines() == ["use_nfs_home_dirs --> on", "use_nfs_home_dirs=1"]
     tasks = [
         module(name, caller=caller(vms, node, name), **arguments) | {"when": f"inventory_hostname == '{node}'"}
         for node, name, arguments in (
@@ -149,7 +153,7 @@ def test_the_rules_and_the_boolean_go_with_the_share(vms, vm_site, converged):
         )
     ]
     vm_site.play({"tasks": tasks})
-    assert vms.sh("dgx02", boolean).splitlines() == ["use_nfs_home_dirs --> off", "use_nfs_home_dirs=0"]
+    assert vms.sh("dgx02", BOOLEAN).splitlines() == ["use_nfs_home_dirs --> off", "use_nfs_home_dirs=0"]
     assert (rich_rules(vms, "dgx01"), rich_rules(vms, "dgx01", "--permanent")) == (SITES_RULE, "")
 
 
@@ -171,3 +175,18 @@ def test_an_all_reduce_has_its_rule_from_its_start_until_it_is_collected(vm_site
     ranks = {"token": "walls", "peer_addresses": [CLIENT], "patience": 120}
     started, collected = (module("all_reduce_ranks", state=state, **ranks) for state in ("started", "collected"))
     vm_site.play({"hosts": "dgx01", "tasks": [started, has_rule(0), collected, has_rule(1)]})
+
+
+def test_the_default_uninstall_keeps_the_rules_and_the_boolean_and_the_full_one_takes_them_away(vms, vm_site):
+    share(vm_site)
+    rules = rich_rules(vms, "dgx01", "--permanent")
+    assert f"{CLIENT}/32" in rules
+    both = ("--limit=dgx01,dgx02", "-i", str(vm_site.folder / "groups.json"))
+    vm_site.run(*both, playbook="playbooks/uninstall.yml")
+    assert (rich_rules(vms, "dgx01", "--permanent"), connects(vms, CLIENT, 2049)) == (rules, True)
+    assert vms.sh("dgx02", BOOLEAN).splitlines() == ["use_nfs_home_dirs --> on", "use_nfs_home_dirs=1"]
+
+    vm_site.run(*both, playbook="playbooks/uninstall.yml", uninstall_packages=True)
+    assert (rich_rules(vms, "dgx01"), rich_rules(vms, "dgx01", "--permanent")) == (SITES_RULE, "")
+    assert vms.sh("dgx02", BOOLEAN).splitlines() == ["use_nfs_home_dirs --> off", "use_nfs_home_dirs=0"]
+    assert [vms.sh(node, "firewall-cmd --state") for node in vms.nodes] == ["running", "running"]
