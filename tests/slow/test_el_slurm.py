@@ -10,9 +10,11 @@ pytestmark = pytest.mark.part(name="el-upgrade")
 UBUNTU, ROCKY = MASTER, STANDBY
 
 
-def test_a_job_on_a_rocky_node_outlasts_site_yml_and_is_waited_for_by_the_upgrade(lab, site):
+def test_the_upgrade_of_a_rocky_node_waits_for_its_job_and_then_for_a_slurmd_that_is_not_enabled(lab, site):
     site.converged(UBUNTU, ROCKY, lab_options={"os": "ubuntu2404,rocky9"})
     start_slurm(lab)
+    # Many sites start it by hand.
+    lab.sh(ROCKY, "systemctl disable slurmd; systemctl enable munge")
     lab.publish()
     job = "while [ ! -e /tmp/go ]; do sleep 1; done; nvidia-smi -L && echo finished"
     lab.sh(UBUNTU, f"sbatch --nodelist={ROCKY} --output=/var/tmp/job.out --wrap='{job}'")
@@ -27,6 +29,9 @@ def test_a_job_on_a_rocky_node_outlasts_site_yml_and_is_waited_for_by_the_upgrad
         assert (site.stack(ROCKY), site.boot_id(ROCKY)) == before
         assert slurm(lab, ROCKY).startswith("drng ")
         lab.sh(ROCKY, "touch /tmp/go")
+        running.until(f"{ROCKY} waits for: slurmd")
+        assert (site.driver(ROCKY), slurm(lab, ROCKY).startswith("drain")) == ("580.196.07", True)
+        lab.sh(ROCKY, "systemctl start slurmd")
         assert running.finish().standings() == {"upgraded": 2}
     assert lab.sh(ROCKY, "tail -1 /var/tmp/job.out") == "finished"
     assert [(site.driver(node), slurm(lab, node)) for node in (UBUNTU, ROCKY)] == [("580.196.07", "idle none")] * 2

@@ -10,7 +10,7 @@ from .._core import isolated, state
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import WHOLE_NODE, Finding, measured
-from .._drain import local, slurm
+from .._drain import presence, slurm
 from .._drain.model import Request
 from .._guard import listed, schedulers
 from .._guard.local import who_is_hurt
@@ -31,7 +31,9 @@ class Access:
     ignored_gpus: Sequence[str] = ()
 
     def kinds(self) -> list[str]:
-        return local.detect() if "auto" in self.schedulers else [name for name in self.schedulers if name != "none"]
+        if "auto" in self.schedulers:
+            return presence.detect()
+        return [name for name in self.schedulers if name != "none"]
 
     def slurm(self, reason: str | None = None) -> slurm.Node | None:
         """With a reason it is to be drained, and without one resumed."""
@@ -93,15 +95,20 @@ def apply(access: Access, record: Record, changes: Changes) -> dict[str, Any]:
     node = access.slurm(drain_reason(hold) if hold else None)
     if hold:
         _save(record, changes)
+        presence.remember(access.kinds(), changes)
         if node:
             node.drain(changes)
         return {"stays_closed": None}
     if state.load(NAME).get("hold") and stress.is_running() and not changes.check_mode:
         remedy = "Run acceptance.yml again, or with -e acceptance_release=true."
         raise GpufleetError("The node stays held, since a load still runs on its GPUs.", remedy)
+    if awaited := presence.awaited(access.kinds()):
+        raise GpufleetError(f"The node could not be returned: {awaited[0]}.")
     stays_closed = node.resume(changes) if node else None
     if node and stays_closed and node.has_own_drain():
         raise GpufleetError(f"The node could not be returned. {stays_closed}.")
+    if not stays_closed:
+        presence.forget(changes)
     _save(record, changes)
     return {"stays_closed": stays_closed}
 

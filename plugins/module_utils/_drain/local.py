@@ -7,47 +7,21 @@ import os
 import signal
 from typing import Any, Sequence
 
-from .._core import systemd
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._guard import schedulers
 from .._guard.local import who_is_hurt
 from .._guard.model import UNDRAINABLE, Act, Answer, reasons_against
 from .._kubernetes import kubelet
-from .._probes import processes, services, shutdown
-from . import slurm
+from .._probes import shutdown
+from . import presence, slurm
 from .model import Request, wait
-
-#: A unit that is enabled counts too: after a power cut the daemon may be down, and the node is still scheduled.
-_UNITS = {
-    "slurm": ("slurmd",),
-    "kubernetes": (
-        "kubelet",
-        "k3s",
-        "k3s-agent",
-        "rke2-agent",
-        "rke2-server",
-        "snap.microk8s.daemon-kubelite",
-        "k0sworker",
-    ),
-}
-_PROCESSES = {"slurm": ("slurmd",), "kubernetes": services.KUBELETS}
-
-
-def detect() -> list[str]:
-    running = {process.name for process in processes.running()}
-    units = systemd.units([f"{unit}.service" for names in _UNITS.values() for unit in names])
-    return [
-        name
-        for name in _UNITS
-        if running.intersection(_PROCESSES[name]) or any(units[f"{unit}.service"].enabled for unit in _UNITS[name])
-    ]
 
 
 def converge(
     state: str, chosen: Sequence[str], request: Request, changes: Changes, ignored_work: Sequence[str] = ()
 ) -> dict[str, Any]:
-    names = detect() if "auto" in chosen else [name for name in chosen if name != "none"]
+    names = presence.detect() if "auto" in chosen else [name for name in chosen if name != "none"]
     node = slurm.Node(request) if "slurm" in names else None
     hostname = kubelet.node_name() if "kubernetes" in names else None
     result: dict[str, Any] = {"schedulers": names, "hostname": hostname, "blockers": [], "stays_closed": None}
@@ -55,11 +29,17 @@ def converge(
         if mode := shutdown.scheduled():
             remedy = "Let it happen, or cancel it with `shutdown -c`, and run again."
             raise GpufleetError(f"A shutdown ({mode}) is scheduled, and would end the node's next jobs.", remedy)
-        return {**result, **_resume(node, request, changes)} if node else result
+        result["blockers"] = wait(lambda: presence.awaited(names), 0 if changes.check_mode else request.timeout_s)
+        if node and not result["blockers"]:
+            result.update(_resume(node, request, changes))
+        if not (result["blockers"] or result["stays_closed"]):
+            presence.forget(changes)
+        return result
     # Only the first call fails if Slurm does not answer: a short outage must not end hours of waiting.
     if not request.timeout_s:
         plans = schedulers.slurms_plans(node.name, node.state()) if node else []
         _refuse_if_undrainable(reasons_against(Act.DRAIN, [*schedulers.others(), *plans], ignored_work))
+        presence.remember(names, changes)
         if node:
             node.drain(changes)
     if request.kill and not changes.check_mode:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import NamedTuple, Sequence
 
+from .._core.errors import GpufleetError
 from .._core.files import Changes
+from .._drain import presence
 from .schedulers import Member, Scheduler
 
 #: Nodes that meet one fault together take turns within this time, so that each sees the drains before its own.
@@ -39,6 +42,9 @@ def close(scheduler: Scheduler, cause: str, percent: int, takes_turns: bool = Tr
     if before.quarantined >= before.allowed:
         return before
     changes = Changes(check_mode=False)
+    # A full disk must not keep a sick node in service.
+    with contextlib.suppress(GpufleetError, OSError):
+        presence.remember([scheduler.kind], changes)
     scheduler.close(cause, changes)
     # Another node may have counted at the same moment. Whichever closes last sees both, and steps back.
     after = counted()

@@ -14,7 +14,7 @@ from .._core.files import Changes, read_text, write_text
 from .._core.findings import pending
 from .._core.plan_items import Item
 from .._core.runner import run, system_python
-from .._drain import local
+from .._drain import presence
 from .._probes import slurm
 from .._services import units as services
 from . import config as configs
@@ -126,7 +126,7 @@ def remove(changes: Changes) -> None:
 
 
 def _used_by_slurm() -> str | None:
-    if "slurm" not in local.detect():
+    if "slurm" not in presence.detect():
         return None
     shown = slurm.ask("scontrol", "show", "config")
     if not shown.ok:

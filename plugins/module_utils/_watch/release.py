@@ -9,6 +9,7 @@ from typing import Any
 from .._core.errors import GpufleetError
 from .._core.files import Changes
 from .._core.findings import Finding, finding
+from .._drain import presence
 from . import config as configs
 from . import harm, schedulers, units
 from . import verdict as verdicts
@@ -37,7 +38,11 @@ def release(config: Config, changes: Changes) -> dict[str, Any]:
             remedy = "If you have changed a waiver or the profile, run site.yml first, which tells the watch."
             changes.findings.append(_refusal(found, remedy))
             return {"is_released": False}
-    for scheduler in schedulers.of_this_node(config):
+    own = schedulers.of_this_node(config)
+    if awaited := presence.awaited([scheduler.kind for scheduler in own]):
+        changes.findings.append(_refusal(awaited[0], ""))
+        return {"is_released": False}
+    for scheduler in own:
         if scheduler.standing().is_quarantined and (reason := scheduler.reopen(changes)):
             changes.findings.append(_refusal(reason, ""))
     if has_watch:
@@ -45,7 +50,10 @@ def release(config: Config, changes: Changes) -> dict[str, Any]:
         with contextlib.suppress(GpufleetError):
             check_now(configs.load())
     # Someone may have drained it while it was being tested.
-    return {"is_released": not changes.findings, "other_drains": look(config)["other_drains"]}
+    other_drains = look(config)["other_drains"]
+    if not (changes.findings or other_drains):
+        presence.forget(changes)
+    return {"is_released": not changes.findings, "other_drains": other_drains}
 
 
 def _refusal(found: str, remedy: str) -> Finding:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Iterable, NamedTuple, Protocol
 
 from .._core.files import Changes
-from .._drain import kubernetes, local, slurm
+from .._drain import kubernetes, presence, slurm
 from .._drain.model import QUARANTINE, Request
 from .._kubernetes import kubelet
 from .._kubernetes.kubectl import Kubectl
@@ -142,5 +142,5 @@ def _each_once(members: Iterable[Member]) -> list[Member]:
 
 
 def of_this_node(config: Config) -> list[Scheduler]:
-    kinds = local.detect() if "auto" in config.schedulers else config.schedulers
+    kinds = presence.detect() if "auto" in config.schedulers else config.schedulers
     return [kind(config) for kind in (Slurm, Kubernetes) if kind.kind in kinds]
