@@ -90,6 +90,24 @@ def test_moved_libraries_and_an_interrupted_transaction_are_put_right_without_a_
     assert [(site.stack(node), site.boot_id(node)) for node in NODES] == before
 
 
+def test_a_next_kernel_without_an_initramfs_is_caught_and_gets_one(lab, site):
+    lab.sh("dgx01", "rm /boot/initramfs-$(cat /proc/sys/kernel/osrelease).img")
+    lab.publish()
+    # It brings no kernel-devel, so DKMS's hook fails before dracut's has run.
+    lab.sh("dgx02", "dnf --refresh --disableplugin=versionlock --assumeyes upgrade kernel")
+    has_image = "test -s $(grubby --info=DEFAULT | sed -n 's/^initrd=\"\\([^ \"]*\\).*/\\1/p')"
+    assert [lab.exec(node, "sh", "-c", has_image).returncode for node in NODES] == [1, 1]
+    site.run(playbook=AUDIT, status=2)
+    for node, kind in zip(NODES, ("no_initramfs", "no_module"), strict=True):
+        causes = [
+            item for item in site.report()[node]["findings"] if item["status"] == "fail" and "follows_from" not in item
+        ]
+        assert [(item["check"], item.get("kind")) for item in causes] == [("driver.next_boot", kind)]
+    site.run("--check")
+    assert site.run().standings() == {"ok": 2}
+    assert [lab.exec(node, "sh", "-c", has_image).returncode for node in NODES] == [0, 0]
+
+
 @pytest.mark.parametrize("names", LARGER, ids=[names[0].split()[0] for names in LARGER])
 def test_each_larger_fault_gives_one_cause(lab, site, names):
     break_nodes(lab, names)

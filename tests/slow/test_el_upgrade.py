@@ -85,8 +85,21 @@ def test_a_new_kernel_leaves_the_old_one_whatever_dnfs_limit_and_can_be_rolled_b
     assert "kernel-core" not in lab.sh(NODE, "dnf --assumeno upgrade 2>&1 | tee /tmp/plan; ! grep Problem /tmp/plan")
     site.assert_clean(ONE, **SITE)
     assert site.packages(NODE, "^kernel-(core|modules|devel)") == kernels
+    assert lab.exec(NODE, "dnf", "--assumeyes", "remove", "--oldinstallonly").returncode == 1
+    assert site.packages(NODE, "^kernel-(core|modules|devel)") == kernels
+    lab.sh(NODE, f"rm /boot/initramfs-{old}.img")
     assert site.run(ONE, playbook=ROLLBACK, **SITE).standings() == {"rolled back": 1}
     assert site.stack(NODE) == before
+
+
+def test_a_rollback_boots_the_old_kernel_although_dkms_has_come_to_need_the_new_one(lab, site):
+    old = kernel(lab)
+    site.run(KERNEL, ONE, **SITE)
+    new = kernel(lab)
+    lab.sh(NODE, f"dnf --assumeyes --disableplugin=versionlock upgrade kernel-devel-matched-{new}")
+    assert site.run(ONE, playbook=ROLLBACK, **SITE).standings() == {"rolled back": 1}
+    assert (kernel(lab), lab.sh(NODE, "dnf check; grubby --default-kernel")) == (old, f"/boot/vmlinuz-{old}")
+    site.assert_clean(ONE, **SITE)
 
 
 def test_an_ofed_comes_and_is_rolled_back(lab, site):

@@ -47,6 +47,8 @@ def test_a_kernel_without_its_modules_is_not_booted_and_a_good_one_leaves_the_ol
     assert kernel(lab) == "6.8.0-94-generic" and "nvidia_peermem" in lab.sh(NODE, "cat /proc/modules")
     assert lab.sh(NODE, f"ls /boot/vmlinuz-{old} >/dev/null; modinfo -k {old} -F version nvidia") == "580.196.07"
     site.assert_clean(ONE, **both)
+    # The rollback has to build it again.
+    lab.sh(NODE, f"rm /boot/initrd.img-{old}")
     site.run(ONE, playbook=ROLLBACK, **doca)
     assert site.stack(NODE) == before
     site.assert_clean(ONE, **doca)

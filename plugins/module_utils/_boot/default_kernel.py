@@ -6,11 +6,12 @@ from .._core.files import Changes
 from .._core.reboot_reasons import RebootReason
 from .._platform import boot_loader
 from .._probes import kernels
-from . import requests
+from . import initramfs, requests
 
 
 def choose(release: str, changes: Changes) -> None:
     boot_loader.here().set_default(release, lambda: kernels.boot_candidates()[0], changes)
+    initramfs.build_if_missing(changes)
     if kernels.running() == release:
         requests.withdraw("kernel", changes)
     else:

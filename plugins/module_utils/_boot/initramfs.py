@@ -12,7 +12,7 @@ from typing import Any
 from .._core import state
 from .._core.errors import GpufleetError
 from .._core.files import Changes
-from .._platform import boot_image
+from .._platform import boot_image, kernel_layout
 from .._probes import kernels
 
 
@@ -26,6 +26,7 @@ def converge(path: str, text: str | None, just_changed: bool, changes: Changes) 
     """Rebuilds the image unless it holds `path` as it is now, or lacks it when `text` is None."""
     release = kernels.boot_candidates()[0]
     image = boot_image.here().path(release)
+    build_if_missing(changes)
     if not os.path.exists(image):
         return
     key = f"initramfs/{os.path.basename(path)}"
@@ -45,6 +46,19 @@ def converge(path: str, text: str | None, just_changed: bool, changes: Changes) 
                 )
     if not changes.check_mode:
         state.save(key, _stamp(image, text))
+
+
+def build_if_missing(changes: Changes) -> None:
+    """The image that the next boot's entry names."""
+    if kernel_layout.here().boot_fault() != "no_initramfs":
+        return
+    release = kernels.boot_candidates()[0]
+    changes.note(boot_image.here().path(release), "missing", "built")
+    if not changes.check_mode:
+        remedy = "Do not reboot before it is built."
+        boot_image.here().rebuild(release).check(f"build the initramfs of {release}", remedy)
+        if kernel_layout.here().boot_fault():
+            raise GpufleetError(f"Kernel {release} still has no initramfs after a build. {remedy}")
 
 
 def _stamp(image: str, text: str | None) -> dict[str, Any]:

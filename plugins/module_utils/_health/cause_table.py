@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, NamedTuple, Sequence
 
-from .._core.findings import DRIFT, FOLLOW_UP, PENDING, WHOLE_NODE, Finding
+from .._core.findings import DRIFT, FOLLOW_UP, OVERRIDDEN, PENDING, WHOLE_NODE, Finding
 
 
 class Match(NamedTuple):
@@ -76,6 +76,10 @@ def _by_fatal_xid(cause: Finding, effect: Finding) -> bool:
     return cause["status"] == "fail" and _same_device(cause, effect)
 
 
+def _is_of_initramfs(_cause: Finding, effect: Finding) -> bool:
+    return effect["subject"].startswith("/boot/init")
+
+
 def _has_no_rail(item: Finding) -> bool:
     return item.get("figures", {}).get(WHOLE_NODE, {}).get("compute_ports") == 0
 
@@ -138,6 +142,12 @@ LINKS = (
     # The driver.
     Link(Match("stack.files", ["nvidia_driver"]), _DRIVER_DOES_NOT_WORK),
     Link(Match("driver.next_boot", ["blocked", "rescue_entry"]), [_NOT_LOADED]),
+    Link(Match("driver.next_boot", ["rescue_entry"]), _work_of("nouveau", "nvidia_driver_options", *_DRIVER_STEPS)),
+    Link(
+        Match("driver.next_boot", ["no_module", "no_initramfs"]),
+        _work_of("nouveau", "nvidia_driver_options", "rdma_stack"),
+        _is_of_initramfs,
+    ),
     Link(_MISMATCH, [Match("driver.installed"), *_DRIVER_HAS_MOVED, *_DRIVER_DOES_NOT_WORK]),
     Link(Match("driver.installed"), [Match("driver.loaded"), Match("peers.driver"), *_DRIVER_HAS_MOVED]),
     Link(_NOT_LOADED, [_NO_MODULE, *_work_of("nouveau"), *_DRIVER_DOES_NOT_WORK]),
@@ -170,6 +180,7 @@ LINKS = (
     Link(Match("pcie.errors"), _checks("cuda.bandwidth"), _same_device),
     Link(Match(DRIFT, step="gpu_settings_values"), _checks("gpu.power", "gpu.clocks", "gpu.mode")),
     # The libraries and the containers.
+    Link(Match(OVERRIDDEN, ["locks_not_in_force"]), _checks("host.holds")),
     *_package_set("nvidia_driver", None),
     *_package_set("cuda", "cuda.version"),
     *_package_set("cudnn", "cudnn.version"),

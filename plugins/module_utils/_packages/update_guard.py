@@ -36,6 +36,7 @@ def hold(hold_kernel: bool, extra: Sequence[str], changes: Changes, lock_timeout
     # Whoever may be giving a package up goes first, so that the other can take it over in the same run.
     for owner, names in owners if hold_kernel else reversed(owners):
         holds.converge(owner, names, changes, lock_timeout_s)
+    changes.findings += auto_updates.here().undone_holds({*kernel, *extra})
 
 
 def exempt(package_patterns: Sequence[str], extra_services: Sequence[str], changes: Changes) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Mapping, Protocol, Sequence
+from typing import Collection, Mapping, Protocol, Sequence
 
 from .._core.files import Changes
+from .._core.findings import Finding
 from .detection import EL, supported_family
 from .model import Installed
 
@@ -18,6 +19,9 @@ class AutoUpdates(Protocol):
 
     def kernel_packages(self, releases: Sequence[str], installed: Mapping[str, Installed]) -> set[str]:
         """The packages to hold, so that these kernels stay and no newer one comes."""
+
+    def undone_holds(self, names: Collection[str]) -> list[Finding]:
+        """A finding for each setting of the site's that lets an update move one of these, although it is held."""
 
 
 def here() -> AutoUpdates:

@@ -65,6 +65,9 @@ class Conventions(Protocol):
     RESCUE_PREFIX: tuple[str, ...]
     #: How to make the kernel {release} the default.
     DEFAULT_KERNEL_REMEDY: str
+    #: For the `release` of a kernel: to make its initramfs, and to put back its image and its entry.
+    INITRAMFS_COMMAND: str
+    RESTORE_KERNEL_COMMAND: str
     #: For a kernel whose headers no repository offers.
     MISSING_HEADERS_REMEDY: str
 

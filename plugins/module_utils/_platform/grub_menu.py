@@ -5,12 +5,17 @@ from __future__ import annotations
 import re
 import shlex
 from dataclasses import dataclass, field
+from typing import Callable, Literal
 
 _LOADERS = ("linux", "linuxefi", "linux16")
+_INITRAMFS_LOADERS = ("initrd", "initrdefi", "initrd16")
 _IMAGE = re.compile(r"vmlinu[xz]-([^/]+)$")
 #: Ubuntu's script for ZFS writes the second.
 _ID_OPTIONS = ("$menuentry_id_option", "${menuentry_id_option}", "--id")
 _DEFAULT = re.compile(r"""^\s*set default=["']?(.*?)["']?\s*$""", re.MULTILINE)
+
+#: Why an entry cannot boot: its kernel's usual initramfs is gone, it names none, or another file of it is gone.
+Fault = Literal["no_initramfs", "initramfs_not_named", "missing_file"]
 
 
 @dataclass
@@ -18,7 +23,13 @@ class _Entry:
     names: tuple[str, ...] = ()
     kernel: str | None = None
     arguments: tuple[str, ...] = ()
+    image: str = ""
+    initramfs_files: tuple[str, ...] = ()
     children: list[_Entry] = field(default_factory=list)
+
+    @property
+    def uses_initramfs(self) -> bool:
+        return bool(self.initramfs_files) or any(child.uses_initramfs for child in self.children)
 
 
 def variables(environment: str) -> dict[str, str]:
@@ -27,6 +38,24 @@ def variables(environment: str) -> dict[str, str]:
 
 def default_entry(config: str, environment: str) -> tuple[str | None, tuple[str, ...]]:
     """The release of the default entry's kernel, or None where it boots something else, and its command line."""
+    entry = _default(config, environment)
+    return entry.kernel, entry.arguments
+
+
+def fault(config: str, environment: str, exists: Callable[[str], bool]) -> Fault | None:
+    """Of the default entry. Some cloud images boot without an initramfs, and then no entry names one."""
+    entry = _default(config, environment)
+    if entry.kernel is None:
+        return None
+    missing = {path.rpartition("/")[2] for path in (entry.image, *entry.initramfs_files) if not exists(path)}
+    if missing - {f"initrd.img-{entry.kernel}", f"initramfs-{entry.kernel}.img"}:
+        return "missing_file"
+    if missing:
+        return "no_initramfs"
+    return "initramfs_not_named" if not entry.initramfs_files and _menu(config).uses_initramfs else None
+
+
+def _default(config: str, environment: str) -> _Entry:
     saved = variables(environment)
     # The first assignments are the branch for next_entry, which `grub-reboot` sets for one boot.
     default = ["0", *_DEFAULT.findall(config)][-1]
@@ -37,7 +66,7 @@ def default_entry(config: str, environment: str) -> tuple[str | None, tuple[str,
         entry = _select(entry, part)
     while entry.children:
         entry = entry.children[0]
-    return entry.kernel, entry.arguments
+    return entry
 
 
 def entry_of(config: str, release: str) -> str | None:
@@ -72,7 +101,11 @@ def _menu(config: str) -> _Entry:
             words = _words(line)
             image = _IMAGE.search(words[1]) if len(words) > 1 and words[0] in _LOADERS else None
             if image:
-                stack[-1].kernel, stack[-1].arguments = image[1], tuple(words[2:])
+                stack[-1].kernel, stack[-1].image, stack[-1].arguments = image[1], words[1], tuple(words[2:])
+        elif line.startswith(_INITRAMFS_LOADERS) and (words := _words(line))[0] in _INITRAMFS_LOADERS:
+            paths = (re.sub(r"^\(.*?\)", "", word) for word in words[1:])
+            # A variable, such as tuned's, may well be empty.
+            stack[-1].initramfs_files += tuple(path for path in paths if "$" not in path)
     return stack[0]
 
 

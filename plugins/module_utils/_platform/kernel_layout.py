@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from .detection import EL, nearest_family
+from .grub_menu import Fault
 
 
 class KernelLayout(Protocol):
@@ -14,6 +15,9 @@ class KernelLayout(Protocol):
 
     def default_entry(self) -> tuple[str | None, tuple[str, ...]]:
         """The release and the command line that the boot loader would boot. No release where it does not say."""
+
+    def boot_fault(self) -> Fault | None:
+        """What would keep that entry from booting, as far as its files show."""
 
     def bootable(self) -> list[str]:
         """The releases that have an image, newest first."""

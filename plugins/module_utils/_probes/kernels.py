@@ -37,6 +37,8 @@ class Kernel:
     lacks: tuple[str, ...] = ()
     #: What would keep the driver from being loaded into it.
     block: module_rules.Block | None = None
+    #: If it boots next, what would keep it from starting at all: a `grub_menu.Fault`.
+    boot_fault: str | None = None
 
 
 def running() -> str:
@@ -59,7 +61,8 @@ def describe(release: str) -> Kernel:
     has_headers = os.path.isdir(f"/lib/modules/{release}/build")
     default, arguments = kernel_layout.here().default_entry()
     block = module_rules.block(release, arguments if default == release else ())
-    return Kernel(release, has_headers, _compiler(release), nvidia_module(release), _lacking(release), block)
+    fault = kernel_layout.here().boot_fault() if default == release else None
+    return Kernel(release, has_headers, _compiler(release), nvidia_module(release), _lacking(release), block, fault)
 
 
 def compilers() -> list[str]:

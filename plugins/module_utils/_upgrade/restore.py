@@ -13,7 +13,7 @@ from .._cuda import cuda_environment
 from .._guard.local import who_is_hurt
 from .._guard.model import Act
 from .._journal.journal import Journal, restore_blanked_names
-from .._packages import build_log, holds, integrity
+from .._packages import build_log, dependencies, holds, integrity
 from .._packages.existing import needed_by
 from .._packages.pinned_set import confirm, note_steps
 from .._packages.record import Record
@@ -34,6 +34,8 @@ def differences(journal: Journal, installed: Mapping[str, Installed]) -> dict[st
     for name in snapshot.moved_sets(journal):
         names.update(journal.records.get(name, {}).get("packages", ()), Record.load(name).packages)
     wanted = {name: journal.installed.get(name) for name in names}
+    for name in _needed_kernels(journal, wanted, installed):
+        del wanted[name]
     spare = (
         set(restore_blanked_names(journal.added, known)).intersection(installed).difference(journal.installed, wanted)
     )
@@ -47,6 +49,19 @@ def differences(journal: Journal, installed: Mapping[str, Installed]) -> dict[st
         return wanted[name] != (found and found.package.version) or bool(found and not found.complete)
 
     return {name: wanted[name] for name in sorted(filter(differs, wanted))}
+
+
+def _needed_kernels(journal: Journal, wanted: Wanted, installed: Mapping[str, Installed]) -> set[str]:
+    """A new kernel's packages stay if one of the site's has come to need them, as kernel-devel-matched may."""
+    layout, staying = kernel_layout.here(), installed.keys() - {*wanted, *journal.added}
+    going = {name for name, at in wanted.items() if not at and name in installed}
+    found: set[str] = set()
+    for release in layout.bootable() if journal.kernel else ():
+        own = {name for name in going if layout.belongs_to(name, release)}
+        without = {name: item for name, item in installed.items() if name not in own}
+        if own and dependencies.lost(staying, without) != dependencies.lost(staying, installed):
+            found |= own | (needed_by(own, installed) & going)
+    return found
 
 
 def lacking(wanted: Wanted, installed: Mapping[str, Installed]) -> list[str]:

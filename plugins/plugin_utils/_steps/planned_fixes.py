@@ -32,6 +32,8 @@ def skipped(findings: Sequence[Finding], run: RunState, managers: Sequence[RunSt
     def is_planned(item: Finding) -> bool:
         if item["check"] == "stack.files":
             return item["status"] == "fail" and item["subject"] in restored
+        if item["check"] == "driver.next_boot" and item.get("kind") == "no_initramfs":
+            return run.would_change("nouveau")
         return item["status"] == "warn" and item["check"] in fixed
 
     return [_as_planned(item) if is_planned(item) else item for item in findings]

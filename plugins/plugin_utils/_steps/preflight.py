@@ -29,6 +29,10 @@ def findings(node: Node, stack: Stack | None, plan: Mapping[str, Any], offers: M
         found.append(checks.gpus_present(node, settings.get("preflight_allow_no_gpu", False)))
     if is_gpu_node and (stack is None or stack.manages_driver):
         found += [not_passed_through(node), *next_boot.blocks(node, node.boot_candidates[:1])]
+        # The run builds a missing initramfs itself.
+        found += [
+            item for item in next_boot.cannot_boot(node, node.boot_candidates[:1]) if item["kind"] != "no_initramfs"
+        ]
         runfiles = plan.get("files", {}).get("driver", {})
         if not (runfiles.get("wanted") or runfiles.get("replace")):
             found.append(checks.no_runfile(node))

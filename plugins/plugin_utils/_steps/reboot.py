@@ -9,7 +9,7 @@ from ...module_utils._core.findings import Finding, pending
 from ...module_utils._core.reboot_reasons import RebootReason, describe, were_tried
 from ...module_utils._guard.model import Answer
 from ...module_utils._health.driver import reboot as checks
-from ...module_utils._health.driver.next_boot import next_boot
+from ...module_utils._health.driver.next_boot import cannot_boot, next_boot
 from ...module_utils._node.node import Node
 from ...module_utils._probes.driver import RIVALS
 from .._core.modes import Mode
@@ -77,15 +77,28 @@ def decide(node: Node, run: RunState, given: checks.Consent) -> Decision:
     blocked = checks.obstacle(_as_after_install(node, run), given, driver)
     if run.is_pending(*_INSTALLS) and not is_rollback:
         blocked = blocked or ("the driver's packages are still pending", "Converge the driver first.")
-    elif _needs_driver(node, run) and not run.would_change(*_INSTALLS, "nvidia_driver_build"):
-        upcoming = next_boot(node, node.boot_candidates)
-        if upcoming["status"] != "pass":
-            return Decision(False, why, [{**upcoming, "subject": "reboot refused: next boot"}])
+    elif refusal := _against_the_next_boot(_with_initramfs(node) if run.would_change("nouveau") else node, run):
+        return Decision(False, why, [{**refusal, "subject": "reboot refused: next boot"}])
     if blocked and run.mode is Mode.UNINSTALL:
         blocked = blocked[0], blocked[1].replace(", then run site.yml again", "")
     if blocked:
         return Decision(False, why, [pending_reboot(why, *blocked)], checks.who_is_hurt(node, given))
     return Decision(True, why)
+
+
+def _against_the_next_boot(node: Node, run: RunState) -> Finding | None:
+    if _needs_driver(node, run) and not run.would_change(*_INSTALLS, "nvidia_driver_build"):
+        upcoming = next_boot(node, node.boot_candidates)
+        return None if upcoming["status"] == "pass" else upcoming
+    return next(cannot_boot(node, node.boot_candidates), None)
+
+
+def _with_initramfs(node: Node) -> Node:
+    """As a real run would have left it."""
+    built = {
+        name: replace(item, boot_fault=None) for name, item in node.kernels.items() if item.boot_fault == "no_initramfs"
+    }
+    return replace(node, kernels={**node.kernels, **built})
 
 
 def pending_reboot(why: list[RebootReason], reason: str, remedy: str) -> Finding:

@@ -36,6 +36,10 @@ def main(arguments: list[str]) -> int:
     if machine.IS_EL:
         machine.run("mount", "--bind", bls.BOOT, bls.BOOT)
     kernel, command_line = bls.boot() if machine.IS_EL else grub.boot()
+    if machine.IS_EL:
+        # GRUB stops if either is missing.
+        for name in (f"vmlinuz-{kernel}", f"initramfs-{kernel}.img"):
+            (bls.BOOT / name).stat()
     show("/proc/sys/kernel/osrelease", kernel)
     show("/proc/cmdline", command_line)
     show("/proc/sys/kernel/random/boot_id", str(uuid.uuid4()))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.runner import Result
 from ansible_collections.gpufleet.cluster.plugins.module_utils._health.driver.next_boot import next_boot
-from ansible_collections.gpufleet.cluster.plugins.module_utils._platform import grub_menu
+from ansible_collections.gpufleet.cluster.plugins.module_utils._platform import boot_files, grub_menu
 from ansible_collections.gpufleet.cluster.plugins.module_utils._platform.debian import kernels as debian_kernels
 from ansible_collections.gpufleet.cluster.plugins.module_utils._probes import kernels, module_rules
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._core.node import build
@@ -80,6 +80,7 @@ def boots(tmp_path, monkeypatch):
             (tmp_path / path).write_text(f"{text}\n")
         menu = {"/boot/grub/grub.cfg": zfs_menu(arguments=arguments)}
         monkeypatch.setattr(debian_kernels, "peek", lambda path: menu.get(path, ""))
+        monkeypatch.setattr(boot_files, "exists", lambda _boot, _named: True)
         monkeypatch.setattr(kernels, "nvidia_module", lambda _release: converged().loaded_driver)
         monkeypatch.setattr(module_rules, "FOLDERS", [str(tmp_path / "etc"), str(tmp_path / "lib")])
         monkeypatch.setattr(module_rules, "run", lambda argv, _timeout_s: Result(tuple(argv), 0, modprobe_says, ""))

@@ -101,6 +101,11 @@ def test_a_sites_rule_against_the_driver_leads_over_the_driver_that_it_keeps_out
     assert leads(trace([*absent, raised("driver.next_boot", kind="blocked")])) == ["driver.next_boot"]
 
 
+def test_a_dnf_that_loads_no_locks_leads_over_every_hold_that_is_lost():
+    holds = [raised("host.holds", kind=name) for name in ("cuda", "nccl")]
+    assert leads(trace([*holds, raised("overridden", kind="locks_not_in_force")])) == ["overridden"]
+
+
 def test_a_waived_cause_hides_nothing():
     waiver = {"check": "nvlink.links", "reason": "RMA", "expires": "2999-01-01"}
     waived = {PLAN: {"settings": loader.load({"verify_waivers": [waiver]})[0]}}

@@ -9,10 +9,15 @@ from ..._platform import conventions
 from ..._probes.essentials import Essentials
 
 _CHECK, _SUBJECT = "driver.next_boot", "next boot"
+_FAULTS = {
+    "no_initramfs": "which has no initramfs",
+    "initramfs_not_named": "whose entry in GRUB's menu names no initramfs",
+    "missing_file": "whose entry in GRUB's menu names a file that is gone",
+}
 
 
 def next_boot(node: Essentials, releases: list[str]) -> Finding:
-    """Fails unless each of the kernels has a module that matches the installed libraries, and may load it."""
+    """Fails unless each of the kernels can boot, has a module that matches the libraries, and may load it."""
     for item in blocks(node, releases):
         return item
     expected = f"a kernel with nvidia module {node.library_version or ''}".strip()
@@ -24,7 +29,18 @@ def next_boot(node: Essentials, releases: list[str]) -> Finding:
             found = f"it {uses} kernel {release}, which has {has}"
             remedy = "Run site.yml before the node is rebooted."
             return of_kind("no_module", finding(_CHECK, "fail", _SUBJECT, expected, found, remedy, "site"))
-    return finding(_CHECK, "pass", _SUBJECT, expected, ", ".join(releases))
+    return next(cannot_boot(node, releases), finding(_CHECK, "pass", _SUBJECT, expected, ", ".join(releases)))
+
+
+def cannot_boot(node: Essentials, releases: Sequence[str]) -> Iterator[Finding]:
+    """A failed hook of a kernel's package, as DKMS's without headers, leaves a default entry with no initramfs."""
+    system = conventions.of(node.os.id)
+    for release in releases:
+        if fault := node.kernels[release].boot_fault:
+            command = system.INITRAMFS_COMMAND if fault == "no_initramfs" else system.RESTORE_KERNEL_COMMAND
+            found = f"it uses kernel {release}, {_FAULTS[fault]}"
+            remedy = f"Run `{command.format(release=release)}` before the node is rebooted."
+            yield of_kind(fault, finding(_CHECK, "fail", _SUBJECT, "an entry that can boot", found, remedy))
 
 
 def blocks(node: Essentials, releases: Sequence[str]) -> Iterator[Finding]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Mapping, Sequence
+from typing import Collection, Mapping, Sequence
 
 from ..._core import removal
 from ..._core.errors import GpufleetError
 from ..._core.files import HEADER, Changes
+from ..._core.findings import Finding
 from ..model import Installed
 from . import apt_conf, kernels
 from .conventions import AUTO_UPDATES_FILE
@@ -61,3 +62,8 @@ def kernel_packages(releases: Sequence[str], installed: Mapping[str, Installed])
     own = {name for release in releases for name in kernels.package_names(release) if "-headers-" not in name}
     # A role may add the extra modules later too. They bring no other kernel either, and are only kept held.
     return metas | {name for name in own.intersection(linux) if "-extra-" not in name or installed[name].held}
+
+
+def undone_holds(names: Collection[str]) -> list[Finding]:
+    """None: no setting of the site's outranks dpkg's hold."""
+    return []

@@ -40,4 +40,6 @@ CHECK_DEPENDENCIES_COMMAND = "apt-get check"
 KERNEL_OPTIONS_HINT = "in GRUB's settings, and run `update-grub`"
 RESCUE_PREFIX: tuple[str, ...] = ()
 DEFAULT_KERNEL_REMEDY = "Name the entry of {release} in GRUB_DEFAULT, and run `update-grub`."
+INITRAMFS_COMMAND = "update-initramfs -c -k {release}"
+RESTORE_KERNEL_COMMAND = "apt-get install --reinstall linux-image-{release}"
 MISSING_HEADERS_REMEDY = "Boot a kernel whose headers the repositories offer, or install this kernel's headers by hand."

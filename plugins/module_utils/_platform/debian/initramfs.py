@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ..._core.files import Changes
 from ..._core.runner import Result, run, which
 from .. import dracut_conf
@@ -26,5 +28,5 @@ def listing(release: str) -> list[str] | None:
 
 def rebuild(release: str) -> Result:
     if which("update-initramfs"):
-        return run(["update-initramfs", "-u", "-k", release], _TIMEOUT_S)
+        return run(["update-initramfs", "-u" if os.path.exists(path(release)) else "-c", "-k", release], _TIMEOUT_S)
     return run(["dracut", "-f", path(release), release], _TIMEOUT_S)

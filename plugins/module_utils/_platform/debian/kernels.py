@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..._core.files import list_dir, peek
-from .. import grub_menu
+from .. import boot_files, grub_menu
 from . import notation
 
 MENU = "/boot/grub/grub.cfg"
@@ -18,6 +18,10 @@ _PARTS = ("image", "image-unsigned", "modules", "modules-extra", "headers")
 
 def default_entry() -> tuple[str | None, tuple[str, ...]]:
     return grub_menu.default_entry(peek(MENU), peek(ENVIRONMENT))
+
+
+def boot_fault() -> grub_menu.Fault | None:
+    return grub_menu.fault(peek(MENU), peek(ENVIRONMENT), lambda path: boot_files.exists("/boot", path))
 
 
 def bootable() -> list[str]:

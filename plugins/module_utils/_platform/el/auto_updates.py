@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping, Sequence
+from typing import Collection, Mapping, Sequence
 
 from ..._core import blocks
-from ..._core.files import Changes, read_text
+from ..._core.files import HEADER, Changes, read_text
+from ..._core.findings import Finding
 from ..._overrides.model import overridden
 from ..model import Installed
-from . import dnf_conf, globs, kernels, versionlock
+from . import dnf_conf, globs, kernels, lock_lines, notation, rpm, versionlock
 from .conventions import AUTO_UPDATES_FILE
 
 _TO_THE_JOURNAL = "emit_via = stdio"
+_PROTECTION_FILE = "/etc/dnf/protected.d/gpufleet.conf"
 
 
 def exempt(patterns: Sequence[str], changes: Changes) -> None:
     """The file has no folder for drop-ins. Its last value of a key counts, so our block repeats the site's excludes."""
+    changes.file(_PROTECTION_FILE, "\n".join([f"# {HEADER}", *kernels.PROTECTED, ""]))
     text = read_text(AUTO_UPDATES_FILE) or ""
     sections = dnf_conf.parse(blocks.without(text), AUTO_UPDATES_FILE)
     theirs = sections.get("base", {})
@@ -40,6 +43,7 @@ def exempt(patterns: Sequence[str], changes: Changes) -> None:
 
 
 def release(changes: Changes) -> None:
+    changes.file(_PROTECTION_FILE, None)
     if blocks.content(read_text(AUTO_UPDATES_FILE) or ""):
         blocks.keep(AUTO_UPDATES_FILE, [], False, changes)
         if read_text(AUTO_UPDATES_FILE) == "":
@@ -49,3 +53,20 @@ def release(changes: Changes) -> None:
 def kernel_packages(releases: Sequence[str], installed: Mapping[str, Installed]) -> set[str]:
     """The lock on a kernel's core covers all its parts."""
     return {kernels.package_name("core", release) for release in releases}.intersection(installed)
+
+
+def undone_holds(names: Collection[str]) -> list[Finding]:
+    """dnf adds up the lines for one name, so a line of the site's can allow what ours rules out."""
+    locks = versionlock.read()
+    held = [entry.rpm for entry in rpm.entries() if entry.rpm.key in names]
+    # The last of each name is its newest.
+    newest = {item.name: item for item in sorted(held, key=lambda item: notation.sort_key(item.version))}
+    found = []
+    for line in locks.theirs:
+        for package in newest.values():
+            allows = lock_lines.allows_newer_release if package.is_install_only else lock_lines.allows_another_version
+            if allows(line, package):
+                why = f"it lets {package.name} leave {package.version}"
+                found.append(overridden(locks.path, f"the line {line}", "absent", why))
+                break
+    return found

@@ -61,11 +61,12 @@ def menu() -> str:
 
 
 def menu_entry(name: str, text: str, variables: Mapping[str, str]) -> str:
-    """What GRUB makes of one file. It reads only the first line of each key, and skips a file that names no kernel."""
+    """What GRUB makes of one file. It reads the first line of each key but initrd, and skips a file with no kernel."""
     values = dict(reversed(re.findall(r"^[ \t]*(\w+)[ \t]+(.*)$", text, re.MULTILINE)))
     if "linux" not in values:
         return ""
     options = re.sub(r"\$(\w+)", lambda match: variables.get(match[1], ""), values.get("options", ""))
     command = _COMMAND.findall(f"linux {values['linux']} {options}")[0]
     title = values.get("title", values["linux"])
-    return f"menuentry {shlex.quote(title)} --id {shlex.quote(name)} {{\n{command}\n}}\n"
+    initramfs = shlex.join(["initrd", *" ".join(re.findall(r"(?m)^[ \t]*initrd[ \t]+(.*)$", text)).split()])
+    return f"menuentry {shlex.quote(title)} --id {shlex.quote(name)} {{\n{command}\n{initramfs}\n}}\n"

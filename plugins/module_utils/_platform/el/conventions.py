@@ -30,7 +30,8 @@ HAS_PODMAN = True
 HOLD_COMMAND = "dnf versionlock add"
 REFRESH_COMMAND = "dnf makecache"
 INSTALL_HELD_COMMAND = "dnf --disableplugin=versionlock upgrade"
-REMOVE_COMMAND = "dnf remove"
+#: dnf would otherwise try to remove kernel-devel-matched as unused, and stop because that is protected.
+REMOVE_COMMAND = "dnf remove --noautoremove"
 REMOVE_HELD_COMMAND = REMOVE_COMMAND
 UNHOLD_COMMAND = "dnf versionlock delete"
 REINSTALL_COMMAND = "dnf reinstall"
@@ -38,7 +39,10 @@ BEFORE_VERSION = "-"
 CHECK_DEPENDENCIES_COMMAND = "dnf check"
 KERNEL_OPTIONS_HINT = "in every boot entry, with the --remove-args and --args of `grubby --update-kernel=ALL`"
 RESCUE_PREFIX: tuple[str, ...] = ("0-rescue",)
-DEFAULT_KERNEL_REMEDY = "Run `grubby --set-default /boot/vmlinuz-{release}`."
+#: `grub2-reboot` sets next_entry, which outranks the default for one boot.
+DEFAULT_KERNEL_REMEDY = "Run `grub2-editenv - unset next_entry; grubby --set-default /boot/vmlinuz-{release}`."
+INITRAMFS_COMMAND = "dracut --force --kver {release}"
+RESTORE_KERNEL_COMMAND = "kernel-install add {release} /lib/modules/{release}/vmlinuz"
 MISSING_HEADERS_REMEDY = (
     "Run `dnf upgrade kernel` and reboot, or where the collection holds the kernel, run site.yml with --tags "
     "kernel_upgrade. Or, to stay on this kernel, add the repositories of its minor release: "

@@ -32,6 +32,8 @@ def _open(dnf: Any, request: Mapping[str, Any]) -> Any:
         setattr(conf, name, value)
     conf.substitutions.update_from_etc(conf.installroot, varsdir=conf.varsdir)
     conf.disable_excludes = [*conf.disable_excludes, "main"]
+    # Our own protection is from the site's dnf. Whatever a plan of ours would remove is checked by name.
+    conf.protected_packages = [name for name in conf.protected_packages if name not in request["unprotected"]]
     if request.get("commit"):
         base.setup_loggers()
     if request.get("plugins"):

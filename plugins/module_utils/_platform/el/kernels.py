@@ -6,12 +6,15 @@ A release is `VERSION-RELEASE.ARCH`, followed by its flavour if it has one, as i
 from __future__ import annotations
 
 from ..._core.files import list_dir, peek
-from .. import grub_menu
+from .. import boot_files, grub_menu
 from . import bls, notation
 
 _NAMES = [f"kernel{flavour}{debug}" for flavour in ("", "-64k", "-rt", "-rt-64k") for debug in ("", "-debug")]
 HEADERS_PREFIX: tuple[str, ...] = tuple(f"{name}-devel-" for name in _NAMES)
 EXTRA_MODULES_PREFIX: tuple[str, ...] = tuple(f"{name}-modules-extra-" for name in _NAMES)
+#: DKMS needs one of these, which needs one particular kernel. Unless it is protected, dnf removes DKMS and the driver
+#: along with that kernel, as in `dnf remove --oldinstallonly`.
+PROTECTED = tuple(f"{name}-devel-matched" for name in _NAMES)
 _IMAGE_PREFIX = "vmlinuz-"
 #: The empty one is the package that only requires the others.
 _PARTS = ("", "core", "modules-core", "modules", "modules-extra", "devel")
@@ -20,6 +23,10 @@ _RARE_PARTS = ("modules-internal", "modules-partner", "uki-virt", "uki-virt-addo
 
 def default_entry() -> tuple[str | None, tuple[str, ...]]:
     return grub_menu.default_entry(bls.menu(), peek(bls.environment_file()))
+
+
+def boot_fault() -> grub_menu.Fault | None:
+    return grub_menu.fault(bls.menu(), peek(bls.environment_file()), lambda path: boot_files.exists(bls.BOOT, path))
 
 
 def bootable() -> list[str]:

@@ -13,7 +13,10 @@ from fnmatch import fnmatchcase
 from typing import Iterable
 
 from .. import versions
+from . import notation
 from .keys import Rpm
+
+_GLOB = re.compile(r"[*?\[]")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class ByName:
         self._globs: list[str] = []
         for line in lines:
             found = {pattern.name for pattern in readings(line.lstrip("!"))}
-            if any(re.search(r"[*?\[]", name) for name in found):
+            if any(_GLOB.search(name) for name in found):
                 self._globs.append(line)
             else:
                 for name in found:
@@ -92,3 +95,12 @@ def allows_another_version(line: str, package: Rpm) -> bool:
     own = versions.upstream(package.version)
     about = (pattern for pattern in readings(line) if fnmatchcase(package.name, pattern.name))
     return not line.startswith("!") and any(pattern.version.rpartition(":")[2] != own for pattern in about)
+
+
+def allows_newer_release(line: str, package: Rpm) -> bool:
+    """For kernels, whose version stays for the life of a system. A whole release has the system's tag, as .el9."""
+    about = [pattern for pattern in readings(line) if fnmatchcase(package.name, pattern.name)]
+    named = (f"{pattern.version.rpartition(':')[2]}-{pattern.release}" for pattern in about if ".el" in pattern.release)
+    exact = next((version for version in named if not _GLOB.search(version)), None)
+    is_newer = exact is None or notation.sort_key(exact) > notation.sort_key(package.version.rpartition(":")[2])
+    return bool(about) and not line.startswith("!") and is_newer

@@ -14,7 +14,7 @@ from typing import Collection, Mapping, Sequence
 
 from ..._core import state
 from ..._core.files import read_text, write_sites_file
-from ..._core.findings import OVERRIDDEN, Finding, finding
+from ..._core.findings import OVERRIDDEN, Finding, finding, of_kind
 from . import dnf_conf, lock_lines
 from .keys import Rpm
 
@@ -97,7 +97,7 @@ def disabled_by(main: Mapping[str, str], main_file: str) -> str | None:
 
 
 def not_loaded(path: str) -> Finding:
-    return finding(
+    found = finding(
         OVERRIDDEN,
         "fail",
         path,
@@ -105,6 +105,7 @@ def not_loaded(path: str) -> Finding:
         "it does not, so no lock is in force",
         f"Correct `plugins`, `pluginpath` or `enabled` there. If none is at fault, run `dnf reinstall {PACKAGE}`.",
     )
+    return of_kind("locks_not_in_force", found)
 
 
 def lines_for(package: Rpm, installed: Collection[Rpm]) -> list[str]:

@@ -14,7 +14,7 @@ from ..._core.errors import GpufleetError
 from ..._core.runner import Result, run, system_python
 from ..model import Step
 from ..urls import redact
-from . import dnf_child, history, rpm
+from . import dnf_child, history, kernels, rpm
 from .keys import Rpm
 
 #: A CUDA toolkit is several gigabytes, and a DKMS build takes minutes for each kernel.
@@ -65,7 +65,8 @@ def _call(request: Request, timeout_s: float) -> tuple[Result, dict[str, Any] | 
                 settings[name] = folder
         path = os.path.join(folder, "answer")
         argv = [system_python(), "-IB", "-c", inspect.getsource(dnf_child)]
-        result = run(argv, timeout_s, stdin=json.dumps({**request, "settings": settings, "answer": path}).encode())
+        whole = {**request, "settings": settings, "unprotected": kernels.PROTECTED, "answer": path}
+        result = run(argv, timeout_s, stdin=json.dumps(whole).encode())
         result = Result(("dnf",), result.rc, redact(result.stdout), redact(result.stderr))
         if not result.ok:
             return result, None
