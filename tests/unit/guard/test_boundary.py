@@ -31,7 +31,7 @@ def test_the_process_table_is_read_elsewhere_only_to_find_a_daemon():
         if re.search(r"processes\.running\(|list_dir\(PROC", path.read_text())
     }
     assert readers == {
-        *("_drain/local.py", "_gpu/mig_blockers.py", "_gpu/summary.py", "memlock/area.py", "_spark/spark.py"),
+        *("_drain/presence.py", "_gpu/mig_blockers.py", "_gpu/summary.py", "memlock/area.py", "_spark/spark.py"),
         *("_probes/launch.py", "_probes/processes.py", "_probes/services.py", "_tuning/side_effects.py"),
         *("_containers/running.py", "_opensm/instances.py"),
         # These two look for probes that are stuck.

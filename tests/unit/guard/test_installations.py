@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core import runner
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
-from ansible_collections.gpufleet.cluster.plugins.module_utils._drain import kubernetes, local
+from ansible_collections.gpufleet.cluster.plugins.module_utils._drain import kubernetes, local, presence
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import local as guard
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import schedulers
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard.model import Act
@@ -45,7 +45,7 @@ def node(machine, monkeypatch):
     monkeypatch.setattr(runner, "_search_path", lambda: str(machine.root / "path"))
     monkeypatch.setattr(slurm, "run", runner.run)
     monkeypatch.setattr(socket, "gethostname", lambda: HOST)
-    monkeypatch.setattr(local.systemd, "is_running", lambda: False)
+    monkeypatch.setattr(presence.systemd, "is_running", lambda: False)
     monkeypatch.setattr(kubectl, "KUBECONFIGS", [])
     monkeypatch.setattr(kubectl, "PROGRAMS", [("k3s", "kubectl")], raising=False)
     monkeypatch.setattr(kubelet, "KUBECONFIGS", [str(machine.root / "agent/kubelet.kubeconfig")])

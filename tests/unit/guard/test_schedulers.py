@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.errors import GpufleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._core.files import Changes
-from ansible_collections.gpufleet.cluster.plugins.module_utils._drain import local
+from ansible_collections.gpufleet.cluster.plugins.module_utils._drain import local, presence
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard import schedulers
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard.local import who_is_hurt
 from ansible_collections.gpufleet.cluster.plugins.module_utils._guard.model import Act
@@ -35,7 +35,7 @@ def drain(ignored=(), **params):
 
 @pytest.fixture(autouse=True)
 def no_systemd(monkeypatch):
-    monkeypatch.setattr(local.systemd, "is_running", lambda: False)
+    monkeypatch.setattr(presence.systemd, "is_running", lambda: False)
 
 
 @pytest.mark.parametrize(
