@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - gpufleet.cluster.attributes
 description:
   - Blocks the in-kernel drivers that would claim the GPUs, and rebuilds the initramfs of the kernel that boots next
-    whenever that does not hold the block. It unloads nothing.
+    whenever that is missing or does not hold the block. It unloads nothing.
 options:
   blocked:
     description: If false, the block is lifted.

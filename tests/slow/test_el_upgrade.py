@@ -96,7 +96,7 @@ def test_a_rollback_boots_the_old_kernel_although_dkms_has_come_to_need_the_new_
     old = kernel(lab)
     site.run(KERNEL, ONE, **SITE)
     new = kernel(lab)
-    lab.sh(NODE, f"dnf --assumeyes --disableplugin=versionlock upgrade kernel-devel-matched-{new}")
+    lab.sh(NODE, f"dnf --assumeyes --refresh --disableplugin=versionlock upgrade kernel-devel-matched-{new}")
     assert site.run(ONE, playbook=ROLLBACK, **SITE).standings() == {"rolled back": 1}
     assert (kernel(lab), lab.sh(NODE, "dnf check; grubby --default-kernel")) == (old, f"/boot/vmlinuz-{old}")
     site.assert_clean(ONE, **SITE)

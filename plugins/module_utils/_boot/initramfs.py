@@ -26,7 +26,6 @@ def converge(path: str, text: str | None, just_changed: bool, changes: Changes) 
     """Rebuilds the image unless it holds `path` as it is now, or lacks it when `text` is None."""
     release = kernels.boot_candidates()[0]
     image = boot_image.here().path(release)
-    build_if_missing(changes)
     if not os.path.exists(image):
         return
     key = f"initramfs/{os.path.basename(path)}"

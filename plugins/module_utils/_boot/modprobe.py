@@ -32,6 +32,8 @@ def block_rivals(block: bool, changes: Changes) -> None:
     # A blacklist stops only loading by alias, and initramfs-tools loads the modules that it lists by name.
     rules = [rule for name in driver.RIVALS for rule in (f"blacklist {name}", f"install {name} /bin/false")]
     lines = [f"# {HEADER}", *rules, "options nouveau modeset=0"]
+    # Only in this step, or a dry run would plan the build for each of our files.
+    initramfs.build_if_missing(changes)
     initramfs.keep_file(BLOCK_FILE, "\n".join(lines) + "\n" if block else None, changes)
 
 

@@ -143,11 +143,7 @@ LINKS = (
     Link(Match("stack.files", ["nvidia_driver"]), _DRIVER_DOES_NOT_WORK),
     Link(Match("driver.next_boot", ["blocked", "rescue_entry"]), [_NOT_LOADED]),
     Link(Match("driver.next_boot", ["rescue_entry"]), _work_of("nouveau", "nvidia_driver_options", *_DRIVER_STEPS)),
-    Link(
-        Match("driver.next_boot", ["no_module", "no_initramfs"]),
-        _work_of("nouveau", "nvidia_driver_options", "rdma_stack"),
-        _is_of_initramfs,
-    ),
+    Link(Match("driver.next_boot", ["no_module", "no_initramfs"]), _work_of("nouveau"), _is_of_initramfs),
     Link(_MISMATCH, [Match("driver.installed"), *_DRIVER_HAS_MOVED, *_DRIVER_DOES_NOT_WORK]),
     Link(Match("driver.installed"), [Match("driver.loaded"), Match("peers.driver"), *_DRIVER_HAS_MOVED]),
     Link(_NOT_LOADED, [_NO_MODULE, *_work_of("nouveau"), *_DRIVER_DOES_NOT_WORK]),
