@@ -10,8 +10,8 @@ from . import initramfs, requests
 
 
 def choose(release: str, changes: Changes) -> None:
+    initramfs.prepare(release, changes)
     boot_loader.here().set_default(release, lambda: kernels.boot_candidates()[0], changes)
-    initramfs.build_if_missing(changes)
     if kernels.running() == release:
         requests.withdraw("kernel", changes)
     else:

@@ -49,15 +49,28 @@ def converge(path: str, text: str | None, just_changed: bool, changes: Changes) 
 
 def build_if_missing(changes: Changes) -> None:
     """The image that the next boot's entry names."""
-    if kernel_layout.here().boot_fault() != "no_initramfs":
-        return
-    release = kernels.boot_candidates()[0]
+    if kernel_layout.here().boot_fault() == "no_initramfs":
+        _build(kernels.boot_candidates()[0], changes)
+
+
+def prepare(release: str, changes: Changes) -> None:
+    """For a kernel that is to become the default. update-grub names only an image that exists."""
+    if release in kernel_layout.here().bootable() and _has_image(kernels.running()) and not _has_image(release):
+        _build(release, changes)
+
+
+def _has_image(release: str) -> bool:
+    image = boot_image.here().path(release)
+    return os.path.exists(image) and os.path.getsize(image) > 0
+
+
+def _build(release: str, changes: Changes) -> None:
     changes.note(boot_image.here().path(release), "missing", "built")
     if not changes.check_mode:
-        remedy = "Do not reboot before it is built."
+        remedy = "Do not boot that kernel before it has one."
         boot_image.here().rebuild(release).check(f"build the initramfs of {release}", remedy)
-        if kernel_layout.here().boot_fault():
-            raise GpufleetError(f"Kernel {release} still has no initramfs after a build. {remedy}")
+        if not _has_image(release):
+            raise GpufleetError(f"Kernel {release} still has no initramfs after a build.", remedy)
 
 
 def _stamp(image: str, text: str | None) -> dict[str, Any]:
