@@ -15,7 +15,8 @@
 # processes. Login sessions are never ended.
 # drain_kill: false
 
-# The schedulers to drain the node in. `auto` takes those whose daemon runs or is enabled on the node.
+# The schedulers to drain the node in. `auto` takes those whose daemon runs or is enabled on the node, or ran when it
+# was drained.
 # drain_schedulers: ["auto"]
 
 # The node's name in Slurm, if neither `slurmd -N` nor `scontrol show aliases` gives it. A reboot uses it too.

@@ -37,7 +37,7 @@ argument_specs:
         elements: str
         choices: [auto, slurm, kubernetes, none]
         default: [auto]
-        description: The schedulers to drain the node in. V(auto) takes those whose daemon runs or is enabled on the node.
+        description: The schedulers to drain the node in. V(auto) takes those whose daemon runs or is enabled on the node, or ran when it was drained.
       drain_slurm_node:
         type: str
         description: The node's name in Slurm, if neither C(slurmd -N) nor C(scontrol show aliases) gives it. A reboot uses it too.
