@@ -31,9 +31,7 @@ class Access:
     ignored_gpus: Sequence[str] = ()
 
     def kinds(self) -> list[str]:
-        if "auto" in self.schedulers:
-            return presence.detect()
-        return [name for name in self.schedulers if name != "none"]
+        return presence.resolve(self.schedulers)
 
     def slurm(self, reason: str | None = None) -> slurm.Node | None:
         """With a reason it is to be drained, and without one resumed."""

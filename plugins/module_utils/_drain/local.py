@@ -21,7 +21,7 @@ from .model import Request, wait
 def converge(
     state: str, chosen: Sequence[str], request: Request, changes: Changes, ignored_work: Sequence[str] = ()
 ) -> dict[str, Any]:
-    names = presence.detect() if "auto" in chosen else [name for name in chosen if name != "none"]
+    names = presence.resolve(chosen)
     node = slurm.Node(request) if "slurm" in names else None
     hostname = kubelet.node_name() if "kubernetes" in names else None
     result: dict[str, Any] = {"schedulers": names, "hostname": hostname, "blockers": [], "stays_closed": None}

@@ -48,6 +48,11 @@ def detect() -> list[str]:
     return [name for name in _UNITS if name in found]
 
 
+def resolve(chosen: Collection[str]) -> list[str]:
+    """The schedulers that a value of drain_schedulers stands for."""
+    return detect() if "auto" in chosen else [name for name in chosen if name != "none"]
+
+
 def remember(names: Collection[str], changes: Changes) -> None:
     """Before the node is drained in these."""
     if not changes.check_mode and (by_hand := _running().intersection(names) - _enabled()):

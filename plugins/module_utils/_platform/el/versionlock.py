@@ -42,7 +42,7 @@ class Locks:
     #: The file that keeps dnf from loading the plugin, if one does.
     disabled_by: str | None
 
-    @property
+    @functools.cached_property
     def theirs(self) -> list[str]:
         """Lines that are the site's, although we may need the same."""
         return [line for line in self.lines if line not in self.written]
